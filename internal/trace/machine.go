@@ -53,6 +53,9 @@ func (s *Script) providers(machine *arch.Arch) provider.Catalog {
 	return append(catalog, s.processes.Providers()...)
 }
 
+// Catalog is every probe that the script could have named.
+func (s *Script) Catalog() provider.Catalog { return s.catalog }
+
 // host is where a script runs.
 type host interface {
 	engine.Host
