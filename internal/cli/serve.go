@@ -81,7 +81,7 @@ func serveCommand(inv *invocation) *cobra.Command {
 	flags.BoolVar(&line.check, "check", false, "compile the scripts, list their metrics and exit")
 	for _, name := range []string{"scripts", "listen", "otlp"} {
 		flag := flags.Lookup(name)
-		flag.Value = &soleServeValue{Value: flag.Value}
+		flag.Value = &soleValue{Value: flag.Value}
 	}
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		// The exporters' own spellings, which their users have in their deployments.
@@ -90,13 +90,13 @@ func serveCommand(inv *invocation) *cobra.Command {
 	return cmd
 }
 
-// soleServeValue is a flag that could be taken for a list, where the last value would silently win.
-type soleServeValue struct {
+// soleValue is a flag that could be taken for a list, where the last value would silently win.
+type soleValue struct {
 	pflag.Value
 	given bool
 }
 
-func (v *soleServeValue) Set(text string) error {
+func (v *soleValue) Set(text string) error {
 	if v.given && text != v.String() {
 		return fmt.Errorf("serve takes only one, and already has %q", v.String())
 	}

@@ -19,11 +19,6 @@ import (
 	"github.com/dowse/dowse/internal/profile/write"
 )
 
-var contentTypes = map[string]string{
-	"pprof": "application/octet-stream", "html": "text/html; charset=utf-8", "svg": "image/svg+xml",
-	"folded": "text/plain; charset=utf-8", "speedscope": "application/json",
-}
-
 type profileRoutes struct {
 	*server
 	admitted, drawing chan struct{}
@@ -115,7 +110,7 @@ func (p *profileRoutes) handler(format string) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		w.Header().Set("Content-Type", contentTypes[q.format.Name])
+		w.Header().Set("Content-Type", q.format.MediaType)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		_, _ = w.Write(body) // the client sees a failure
 	}

@@ -95,12 +95,12 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	failed, stopServing := s.serveHTTP(ctx, listener)
+	httpFailed, stopServing := s.serveHTTP(ctx, listener)
 
 	if err = s.start(); err == nil {
 		s.ready.Store(true)
 		s.Log.Info("ready", "address", listener.Addr().String())
-		err = s.supervise(ctx, changed, failed)
+		err = s.supervise(ctx, changed, httpFailed)
 	}
 	s.ready.Store(false)
 	s.stopAll()
@@ -125,14 +125,14 @@ func (s *server) start() (failure error) {
 	return failure
 }
 
-func (s *server) supervise(ctx context.Context, changed <-chan struct{}, failed <-chan error) error {
+func (s *server) supervise(ctx context.Context, changed <-chan struct{}, httpFailed <-chan error) error {
 	renewal := time.NewTicker(profilerLife)
 	defer renewal.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case err := <-failed:
+		case err := <-httpFailed:
 			return err
 		case <-changed:
 			s.reload(false)
@@ -164,7 +164,7 @@ func (s *server) push(address net.Addr) (stop func(), err error) {
 	}, nil
 }
 
-func (s *server) serveHTTP(ctx context.Context, listener net.Listener) (failed <-chan error, stop func()) {
+func (s *server) serveHTTP(ctx context.Context, listener net.Listener) (httpFailed <-chan error, stop func()) {
 	httpServer := &http.Server{
 		Handler: s.routes(), BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: headerLimit, ReadTimeout: headerLimit, WriteTimeout: answerLimit, IdleTimeout: idleLimit,

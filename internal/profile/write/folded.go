@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/profile/flame"
 )
+
+func writeFolded(w io.Writer, p *profile.Profile, _ flame.Options) error { return Folded(w, p) }
 
 // Folded writes "root;caller;leaf 12", in byte order unless the profile is ordered.
 func Folded(w io.Writer, p *profile.Profile) error {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/profile/flame"
 	"github.com/dowse/dowse/internal/profile/pprof"
 )
 
@@ -29,7 +30,7 @@ type pprofWriter struct {
 	strings map[string]uint64
 }
 
-func writePprof(w io.Writer, p *profile.Profile) error {
+func writePprof(w io.Writer, p *profile.Profile, _ flame.Options) error {
 	encoded, err := EncodePprof(p)
 	if err != nil {
 		return err

@@ -14,21 +14,18 @@ import (
 type Format struct {
 	Name      string
 	Extension string
+	MediaType string
 	Graph     bool // it is drawn, and so can show a comparison
 	// Write stores the profile. Formats that are not graphs ignore most of the options.
 	Write func(io.Writer, *profile.Profile, flame.Options) error
 }
 
 var formats = []Format{
-	{"svg", ".svg", true, flame.SVG},
-	{"html", ".html", true, flame.HTML},
-	{"pprof", ".pb.gz", false, plain(writePprof)},
-	{"folded", ".folded", false, plain(Folded)},
-	{"speedscope", ".json", false, writeSpeedscope},
-}
-
-func plain(write func(io.Writer, *profile.Profile) error) func(io.Writer, *profile.Profile, flame.Options) error {
-	return func(w io.Writer, p *profile.Profile, _ flame.Options) error { return write(w, p) }
+	{"svg", ".svg", "image/svg+xml", true, flame.SVG},
+	{"html", ".html", "text/html; charset=utf-8", true, flame.HTML},
+	{"pprof", ".pb.gz", "application/octet-stream", false, writePprof},
+	{"folded", ".folded", "text/plain; charset=utf-8", false, writeFolded},
+	{"speedscope", ".json", "application/json", false, writeSpeedscope},
 }
 
 // ByName finds a format by its name, such as "pprof".

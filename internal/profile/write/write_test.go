@@ -76,7 +76,7 @@ func TestPprofsOwnLibraryReadsIt(t *testing.T) {
 func TestPprofRefusesFractions(t *testing.T) {
 	var p profile.Profile
 	p.Add(everyKind, 0.5)
-	if err := writePprof(io.Discard, &p); err == nil || !strings.Contains(err.Error(), "whole numbers") {
+	if err := writePprof(io.Discard, &p, flame.Options{}); err == nil || !strings.Contains(err.Error(), "whole numbers") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/dowse/dowse/internal/profile"
 )
 
-// Overflow is the value of every label of the series that takes the keys beyond the limit.
-const Overflow = "__overflow__"
+// overflowLabel is the value of every label of the series that takes the keys beyond the limit.
+const overflowLabel = "__overflow__"
 
 const maxLabelSize = 1024
 
@@ -146,7 +146,7 @@ func (m *Metric) find(labels []string, now time.Time) *series {
 	if m.definition.Type == Histogram {
 		s.weights = make([]float64, len(m.definition.bounds)+1)
 	}
-	overflow := slices.Repeat([]string{Overflow}, len(labels))
+	overflow := slices.Repeat([]string{overflowLabel}, len(labels))
 	// A key whose rise is in the overflow must have its fall there too.
 	owed := m.isBalance() && m.overflow != nil && m.overflow.sum != 0
 	if len(labels) == 0 || len(m.series) < m.limits.Series && !owed && !slices.Equal(labels, overflow) {

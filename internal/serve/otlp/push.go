@@ -36,12 +36,13 @@ type Pusher struct {
 	outcomes *prometheus.CounterVec
 
 	mutex  sync.Mutex
-	queue  []*request // oldest first; the one being sent is not in it
+	queue  []request // oldest first; the one being sent is not in it
 	size   int
 	queued chan struct{}
 }
 
-type request struct{ body []byte }
+// request is the compressed body of one push.
+type request []byte
 
 // New adds the pusher's own metrics to the registry.
 func New(config Config, registry *prometheus.Registry, source prometheus.Gatherer, log *slog.Logger) (*Pusher, error) {
@@ -86,7 +87,7 @@ func (p *Pusher) Run(ctx context.Context) {
 }
 
 // gather returns nil if it fails.
-func (p *Pusher) gather() *request {
+func (p *Pusher) gather() request {
 	families, err := p.source.Gather()
 	if err != nil { // the rest are still good
 		p.log.Error("some metrics cannot be pushed", "error", err)
@@ -99,18 +100,18 @@ func (p *Pusher) gather() *request {
 		p.log.Error("cannot encode the metrics", "error", err)
 		return nil
 	}
-	return &request{bytes.Clone(body.Bytes())}
+	return bytes.Clone(body.Bytes())
 }
 
 // enqueue adds a request as the newest, or puts one back as the oldest. The oldest make room.
-func (p *Pusher) enqueue(r *request, back bool) {
+func (p *Pusher) enqueue(r request, back bool) {
 	if r == nil {
 		return
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.size += len(r.body); back {
-		p.queue = append([]*request{r}, p.queue...)
+	if p.size += len(r); back {
+		p.queue = append([]request{r}, p.queue...)
 	} else {
 		p.queue = append(p.queue, r)
 	}
@@ -124,14 +125,14 @@ func (p *Pusher) enqueue(r *request, back bool) {
 	}
 }
 
-func (p *Pusher) pop() *request {
+func (p *Pusher) pop() request {
 	oldest := p.queue[0]
-	p.queue[0], p.queue, p.size = nil, p.queue[1:], p.size-len(oldest.body)
+	p.queue[0], p.queue, p.size = nil, p.queue[1:], p.size-len(oldest)
 	return oldest
 }
 
 // next waits for the oldest request, and is nil once ctx is done.
-func (p *Pusher) next(ctx context.Context) *request {
+func (p *Pusher) next(ctx context.Context) request {
 	for ctx.Err() == nil {
 		p.mutex.Lock()
 		if len(p.queue) > 0 {

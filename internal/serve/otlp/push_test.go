@@ -97,12 +97,12 @@ func TestRetriesKeepTheOrder(t *testing.T) {
 func TestQueueKeepsTheNewest(t *testing.T) {
 	p, _ := newPusher(t, nil)
 	for i := range maxQueued + 10 {
-		p.enqueue(&request{[]byte{byte(i)}}, false)
+		p.enqueue(request{byte(i)}, false)
 	}
-	if len(p.queue) != maxQueued || p.queue[0].body[0] != 10 {
-		t.Errorf("%d are queued, from number %d", len(p.queue), p.queue[0].body[0])
+	if len(p.queue) != maxQueued || p.queue[0][0] != 10 {
+		t.Errorf("%d are queued, from number %d", len(p.queue), p.queue[0][0])
 	}
-	p.enqueue(&request{make([]byte, maxQueuedBytes+1)}, false)
+	p.enqueue(make(request, maxQueuedBytes+1), false)
 	if len(p.queue) != 1 || p.size != maxQueuedBytes+1 {
 		t.Errorf("%d are queued, in %d bytes", len(p.queue), p.size)
 	}

@@ -39,10 +39,10 @@ type answer struct {
 }
 
 // send tries once. The specification has a client retry if there is no answer, or one of four statuses.
-func (d *destination) send(ctx context.Context, r *request) answer {
+func (d *destination) send(ctx context.Context, r request) answer {
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, d.url.String(), bytes.NewReader(r.body))
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, d.url.String(), bytes.NewReader(r))
 	if err != nil {
 		return answer{outcome: rejected, reason: err.Error()}
 	}

@@ -44,29 +44,31 @@ func isScript(name string) bool {
 
 // sources returns everything that should be running.
 func (s *server) sources() ([]Source, error) {
-	all := slices.Clone(s.Fixed)
-	var (
-		entries []os.DirEntry
-		err     error
-	)
-	if s.Folder != "" {
-		entries, err = os.ReadDir(s.Folder)
-	}
-	for _, entry := range entries {
-		path := filepath.Join(s.Folder, entry.Name())
-		if info, err := os.Stat(path); isScript(entry.Name()) && (err != nil || !info.IsDir()) {
-			all = append(all, s.readSource(path))
-		}
-	}
-	if s.Folder != "" && err == nil && len(all) == len(s.Fixed) {
-		s.Log.Warn("the folder has no scripts; their names must end in .d, and those in folders below it are not run", "folder", s.Folder)
-	}
+	files, err := s.readFolder()
+	all := slices.Concat(s.Fixed, files)
 	for i, source := range all {
 		if first := slices.IndexFunc(all, func(other Source) bool { return other.Name == source.Name }); first < i {
 			all[i].Name, all[i].err = source.Name+".d", fmt.Errorf("%s has the name of another script or a --tool; rename it", source.Path)
 		}
 	}
 	return append(all, s.profilerSource()...), err // last, so that it knows the names of the others' code
+}
+
+func (s *server) readFolder() (files []Source, err error) {
+	if s.Folder == "" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(s.Folder)
+	for _, entry := range entries {
+		path := filepath.Join(s.Folder, entry.Name())
+		if info, err := os.Stat(path); isScript(entry.Name()) && (err != nil || !info.IsDir()) {
+			files = append(files, s.readSource(path))
+		}
+	}
+	if err == nil && len(files) == 0 {
+		s.Log.Warn("the folder has no scripts; their names must end in .d, and those in folders below it are not run", "folder", s.Folder)
+	}
+	return files, err
 }
 
 func (s *server) readSource(path string) Source {
