@@ -53,6 +53,8 @@ func Main(args []string) int {
 		return inv.report(printHelp(inv))
 	case strings.HasPrefix(args[0], "-"):
 		return inv.report(runDTrace(inv, args))
+	case isCompletionRequest(args):
+		return inv.report(answerShell(inv, args))
 	}
 	return inv.report(runSubcommand(inv, args))
 }

@@ -4,11 +4,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dowse/dowse/internal/option"
 )
 
 // subcommands lists the constructor of each subcommand, one to a line.
 var subcommands = []func(*invocation) *cobra.Command{
 	callsCommand,
+	completionCommand,
 	diffCommand,
 	doctorCommand,
 	flameCommand,
@@ -33,6 +36,22 @@ func rootCommand(inv *invocation) *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	for _, build := range subcommands {
 		root.AddCommand(build(inv))
+	}
+	return root
+}
+
+// Commands describes the whole command line, for the manual page.
+func Commands() *cobra.Command { return wholeCommand(&invocation{name: "dowse"}) }
+
+// wholeCommand adds to rootCommand what a run builds only when it is asked for: dtrace(1)'s flags, and the tools.
+func wholeCommand(inv *invocation) *cobra.Command {
+	root := rootCommand(inv)
+	root.Args = cobra.ArbitraryArgs
+	root.Flags().SortFlags = false
+	root.Flags().AddFlagSet((&dtraceLine{options: option.Defaults()}).flagSet(inv))
+	run, _, _ := root.Find([]string{"run"})
+	for _, tool := range allTools() {
+		run.AddCommand(toolCommand(inv, tool))
 	}
 	return root
 }

@@ -34,16 +34,21 @@ func toolsCommand(inv *invocation) *cobra.Command {
 	return cmd
 }
 
+func allTools() (all []*tools.Tool) {
+	for _, name := range tools.Names() {
+		if tool, err := tools.Find(name); err == nil { // they are built in, and their tests read each
+			all = append(all, tool)
+		}
+	}
+	return all
+}
+
 func listTools(out io.Writer, asJSON bool) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, name := range tools.Names() {
-		tool, err := tools.Find(name)
-		if err != nil {
-			return err
-		}
+	for _, tool := range allTools() {
 		if !asJSON {
-			fmt.Fprintf(table, "%s\t%s\n", name, tool.Summary)
-		} else if err := json.NewEncoder(out).Encode(map[string]string{"type": "tool", "name": name, "summary": tool.Summary}); err != nil {
+			fmt.Fprintf(table, "%s\t%s\n", tool.Name, tool.Summary)
+		} else if err := json.NewEncoder(out).Encode(map[string]string{"type": "tool", "name": tool.Name, "summary": tool.Summary}); err != nil {
 			return err
 		}
 	}
@@ -89,7 +94,7 @@ type toolLine struct {
 func toolCommand(inv *invocation, tool *tools.Tool) *cobra.Command {
 	line := toolLine{readyLine: readyLine{replays: true}, tool: tool}
 	cmd := &cobra.Command{
-		Use: tool.Name + " [flags] [-p PID | -- COMMAND [ARGUMENT...]]", Long: tool.About, DisableFlagsInUseLine: true,
+		Use: tool.Name + " [flags] [-p PID | -- COMMAND [ARGUMENT...]]", Short: tool.Summary, Long: tool.About, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			line.settings.Values = toolValues(cmd.Flags(), tool)
 			if err := line.takeArguments(args, cmd.ArgsLenAtDash()); err != nil {
