@@ -27,10 +27,10 @@ var flameETLRow = func() row {
 		name:   "flame-etl",
 		rounds: 5,
 		figures: []figure{
-			{title: "wall time to an SVG from " + title, unit: "ms", target: &target{
+			{title: "wall time to an SVG from " + title, unit: "ms", targets: []target{{
 				text: "under a second",
 				met:  func(dowse, _ summary) bool { return dowse.median < 1000 },
-			}},
+			}}},
 			{title: "peak resident memory", unit: "MB"},
 		},
 		entries: []entry{{"dowse", draw}},
@@ -43,10 +43,10 @@ var longETLRow = row{
 	figures: []figure{
 		{title: "wall time to an SVG from a constructed trace of 3,000,000 samples", unit: "ms"},
 		{title: "peak resident memory", unit: "MB"},
-		{title: "that memory, against a trace a tenth as long", unit: "%", target: &target{
+		{title: "that memory, against a trace a tenth as long", unit: "%", targets: []target{{
 			text: "no growth: at most 120%",
 			met:  func(dowse, _ summary) bool { return dowse.median <= 120 },
-		}},
+		}}},
 	},
 	entries: []entry{{"dowse", func(b *bench) ([]float64, error) {
 		short, err := b.drawBusy(b.scaled(300_000))

@@ -44,11 +44,11 @@ func flameRow(format, collapser string, sample sampleWriter) row {
 		name:   "flame-" + format,
 		rounds: 3,
 		figures: []figure{
-			{title: "wall time from 100 MB of stacks to an SVG", unit: "ms", target: &target{
+			{title: "wall time from 100 MB of stacks to an SVG", unit: "ms", targets: []target{{
 				text: "20 times faster than the FlameGraph scripts",
 				peer: "perl",
 				met:  func(dowse, peer summary) bool { return dowse.median*20 <= peer.median },
-			}},
+			}}},
 			{title: "peak resident memory", unit: "MB"},
 		},
 		entries: []entry{

@@ -28,10 +28,10 @@ func loadRow(name, what, answer string, script func(probes string) string) row {
 		name:   name,
 		traces: true,
 		rounds: 9,
-		figures: []figure{{title: "wall time to compile, load and run " + what, unit: "ms", target: &target{
+		figures: []figure{{title: "wall time to compile, load and run " + what, unit: "ms", targets: []target{{
 			text: "under a second",
 			met:  func(dowse, _ summary) bool { return dowse.median < 1000 },
-		}}},
+		}}}},
 		entries: []entry{{"dowse", func(b *bench) ([]float64, error) {
 			out, err := b.run("dowse", "-qn", script("BEGIN, syscall::getppid:entry /pid == $pid/"))
 			if err == nil && !strings.Contains(out.stdout, "answer "+answer+"\n") {

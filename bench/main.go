@@ -19,9 +19,18 @@ import (
 // rows lists each piece of work that is measured, one to a line.
 var rows = []row{
 	startupRow,
+	typesRow,
+	kernelStackRow,
 	countedRow,
+	keyedRow,
+	latencyRow,
+	rejectedRow,
 	unnamedRow,
 	printfRow,
+	printfRateRow,
+	keysRow,
+	pgbenchProfileRow,
+	pgbenchSyscountRow,
 	attachRow,
 	hitRow,
 	allCallsRow,

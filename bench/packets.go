@@ -21,11 +21,11 @@ var packetsRow = row{
 	traces: true,
 	rounds: 5,
 	figures: []figure{
-		{title: "packets missing from the file, of a burst of 1,000,000 with 500 bytes each", unit: "packets", target: &target{
+		{title: "packets missing from the file, of a burst of 1,000,000 with 500 bytes each", unit: "packets", targets: []target{{
 			text: "no more than tcpdump",
 			peer: "tcpdump",
 			met:  func(dowse, peer summary) bool { return dowse.median <= peer.median },
-		}},
+		}}},
 		{title: "time added to the sending of each", unit: "ns", added: true},
 	},
 	entries: []entry{

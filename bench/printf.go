@@ -20,10 +20,10 @@ var printfRow = row{
 	rounds: 3,
 	figures: []figure{
 		{title: "time added to each system call that is printed to a file", unit: "ns", added: true},
-		{title: "lines dropped, with default options, of 5,000,000 (strace: 5,000)", unit: "lines", target: &target{
+		{title: "lines dropped, with default options, of 5,000,000 (strace: 5,000)", unit: "lines", targets: []target{{
 			text: "no drops in any run",
 			met:  func(dowse, _ summary) bool { return dowse.high == 0 },
-		}},
+		}}},
 	},
 	entries: []entry{
 		bareLoop(0),
@@ -52,12 +52,7 @@ func (b *bench) printLoop(tool string, calls int, dropReport string, args func(f
 	if err != nil {
 		return 0, 0, 0, err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, 0, 0, err
-	}
-	defer file.Close()
-	lines, drops, err = tally(io.MultiReader(file, strings.NewReader("\n"+out.stderr)), dropReport)
+	lines, drops, err = tallyFile(path, out, dropReport)
 	return perCall, lines, drops, err
 }
 
@@ -76,8 +71,14 @@ func printer(tool string, calls int, dropReport string, args func(file string, l
 	}}
 }
 
-func tally(text io.Reader, dropReport string) (lines, drops int, err error) {
-	report, scanner := regexp.MustCompile(dropReport), bufio.NewScanner(text)
+// tallyFile counts the lines in a tool's output file, and the drops that it reported there or on the terminal.
+func tallyFile(path string, out output, dropReport string) (lines, drops int, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer file.Close()
+	report, scanner := regexp.MustCompile(dropReport), bufio.NewScanner(io.MultiReader(file, strings.NewReader("\n"+out.stderr)))
 	for scanner.Scan() {
 		if bytes.Contains(scanner.Bytes(), []byte("getppid(")) {
 			lines++

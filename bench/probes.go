@@ -8,14 +8,10 @@ import (
 )
 
 var attachRow = row{
-	name:   "attach",
-	traces: true,
-	rounds: 7,
-	figures: []figure{{title: "the entry of every function of libc, start to exit on true", unit: "ms", target: &target{
-		text: "3 times faster than bpftrace",
-		peer: "bpftrace",
-		met:  func(dowse, peer summary) bool { return dowse.median*3 <= peer.median },
-	}}},
+	name:    "attach",
+	traces:  true,
+	rounds:  7,
+	figures: []figure{{title: "the entry of every function of libc, start to exit on true", unit: "ms", targets: timesBpftrace(3)}},
 	entries: []entry{
 		attacher("dowse", `^\s*([1-9]\d*)$`, "-q", "-n", "pid$target:libc::entry { @ = count(); }"),
 		attacher("bpftrace", `^@: ([1-9]\d*)$`, "-e", "uprobe:LIBC:* /pid == cpid/ { @ = count(); }"),
@@ -32,11 +28,11 @@ var hitRow = row{
 	name:   "hit",
 	traces: true,
 	rounds: 15,
-	figures: []figure{{title: "time added to each call of a probed function", unit: "ns", added: true, target: &target{
+	figures: []figure{{title: "time added to each call of a probed function", unit: "ns", added: true, targets: []target{{
 		text: "no more than bpftrace adds",
 		peer: "bpftrace",
 		met:  func(dowse, peer summary) bool { return dowse.median <= peer.median },
-	}}},
+	}}}},
 	entries: []entry{
 		bareLoop(),
 		hitCounter("dowse", `^\s*(\d+)$`, "-q", "-n", "pid$target:libc:syscall:entry { @ = count(); }"),
@@ -79,14 +75,10 @@ func (b *bench) runWithOwnLibc(tool string, args ...string) (output, error) {
 }
 
 var allCallsRow = row{
-	name:   "allcalls",
-	traces: true,
-	rounds: 1,
-	figures: []figure{{title: "the entry of every system call, start to exit on true", unit: "ms", target: &target{
-		text: "50 times faster than bpftrace",
-		peer: "bpftrace",
-		met:  func(dowse, peer summary) bool { return dowse.median*50 <= peer.median },
-	}}},
+	name:    "allcalls",
+	traces:  true,
+	rounds:  1,
+	figures: []figure{{title: "the entry of every system call, start to exit on true", unit: "ms", targets: timesBpftrace(50)}},
 	entries: []entry{
 		timed("dowse", `^\s*([1-9]\d*)$`, "-q", "-c", "/bin/true", "-n", "syscall:::entry /pid == $target/ { @ = count(); }"),
 		timed("bpftrace", `^@: ([1-9]\d*)$`, "-c", "/bin/true", "-e", "tracepoint:syscalls:sys_enter_* /pid == cpid/ { @ = count(); }"),
@@ -97,10 +89,10 @@ var listRow = row{
 	name:   "list",
 	traces: true,
 	rounds: 5,
-	figures: []figure{{title: "listing every probe", unit: "ms", target: &target{
+	figures: []figure{{title: "listing every probe", unit: "ms", targets: []target{{
 		text: "under half a second",
 		met:  func(dowse, _ summary) bool { return dowse.median < 500 },
-	}}},
+	}}}},
 	entries: []entry{
 		timed("dowse", `^ *(\d+) +rawtp .* sched_switch$`, "-l"),
 		timed("bpftrace", `^tracepoint:syscalls:sys_enter_dup(\d)$`, "-l"),

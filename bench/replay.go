@@ -13,10 +13,10 @@ var replayRow = row{
 	name:   "replay",
 	traces: true,
 	rounds: 5,
-	figures: []figure{{title: "time for each event of a saved trace, counted by execname, with start-up", unit: "ns", target: &target{
+	figures: []figure{{title: "time for each event of a saved trace, counted by execname, with start-up", unit: "ns", targets: []target{{
 		text: "at most 500 ns, which is 2,000,000 events a second",
 		met:  func(dowse, _ summary) bool { return dowse.median <= 500 },
-	}}},
+	}}}},
 	entries: []entry{{"dowse", replayLoop}},
 }
 

@@ -13,7 +13,7 @@ import (
 func (b *bench) describe(w io.Writer, chosen []row) {
 	release, _ := os.ReadFile("/proc/sys/kernel/osrelease") // absent from other systems
 	fmt.Fprintf(w, "%s %s, %s, %d CPUs, work scaled by %g\n", runtime.GOOS, strings.TrimSpace(string(release)), runtime.GOARCH, runtime.NumCPU(), b.scale)
-	seen := map[string]bool{untraced: true}
+	seen := map[string]bool{untraced: true, floor: true}
 	for _, r := range chosen {
 		for _, e := range r.entries {
 			if seen[e.tool] {
@@ -48,8 +48,8 @@ func report(w io.Writer, r row, all results) {
 			fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\t%d\t%s\t\n", label, s.median, s.low, s.high, len(result.runs), ratio)
 		}
 		table.Flush()
-		if f.target != nil {
-			fmt.Fprintf(w, "  target, %s: %s\n", f.target.text, f.target.verdict(byTool))
+		for _, t := range f.targets {
+			fmt.Fprintf(w, "  target, %s: %s\n", t.text, t.verdict(byTool))
 		}
 	}
 	for _, result := range all {

@@ -2,25 +2,28 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
 // row is one piece of work and the tools that do it.
 type row struct {
-	name    string
-	traces  bool // needs root, and a tracefs for the peers
-	long    bool // so it is measured only if asked for
-	rounds  int
+	name   string
+	traces bool // needs root, and a tracefs for the peers
+	long   bool // so it is measured only if asked for
+	rounds int
+	// within, if set, calls measure once it has set up what the entries share.
+	within  func(b *bench, measure func()) error
 	figures []figure
 	entries []entry
 }
 
 // figure is one thing measured in each run. Less is better.
 type figure struct {
-	title  string
-	unit   string
-	added  bool // shown less the untraced entry's median
-	target *target
+	title   string
+	unit    string
+	added   bool // shown less the untraced entry's median
+	targets []target
 }
 
 // entry is one tool's way to do a row's work.
@@ -40,6 +43,18 @@ type target struct {
 	met  func(dowse, peer summary) bool
 }
 
+func under(limit float64, unit string) []target {
+	return []target{{text: fmt.Sprintf("under %g %s", limit, unit), met: func(dowse, _ summary) bool { return dowse.median < limit }}}
+}
+
+func timesBpftrace(times float64) []target {
+	return []target{{
+		text: fmt.Sprintf("%g times better than bpftrace", times),
+		peer: "bpftrace",
+		met:  func(dowse, peer summary) bool { return dowse.median*times <= peer.median },
+	}}
+}
+
 type summary struct{ low, lowerQuartile, median, upperQuartile, high float64 }
 
 type result struct {
@@ -57,8 +72,15 @@ func (r row) without(tools []string) row {
 
 // measure runs the entries in turn, starting each round one further on, so that a change in the
 // machine's speed falls on all alike. An entry that fails is not run again.
-func (b *bench) measure(r row, rounds int) results {
-	all := make(results, len(r.entries))
+func (b *bench) measure(r row, rounds int) (all results) {
+	if within := r.within; within != nil {
+		r.within = nil
+		if err := within(b, func() { all = b.measure(r, rounds) }); err != nil {
+			return results{{tool: untraced, err: err}}
+		}
+		return all
+	}
+	all = make(results, len(r.entries))
 	for round := range cmp.Or(rounds, r.rounds) {
 		for turn := range r.entries {
 			i := (round + turn) % len(r.entries)

@@ -38,7 +38,7 @@ func TestRowsAreInterleavedAndJudgedByAddedMedians(t *testing.T) {
 	var text strings.Builder
 	report(&text, r, all)
 	got := strings.Join(strings.Fields(text.String()), " ")
-	for _, want := range []string{"dowse 50.0 40.0 899.0 3 1.00", "bpftrace 100.0 20.0 200.0 3 2.00 target", "adds: met", "perf has no result: wrong answer"} {
+	for _, want := range []string{"dowse 50.0 40.0 899.0 3 1.00", "bpftrace 100.0 20.0 200.0 3 2.00 target", "below bpftrace: met", "perf has no result: wrong answer"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, text.String())
 		}
@@ -52,7 +52,7 @@ func TestVerdicts(t *testing.T) {
 		"met, but within the noise (the quartiles disagree)": {"dowse": {1, 40, 50, 90, 99}, "bpftrace": {1, 40, 50, 60, 99}},
 		"not measured": {"dowse": {median: 1}},
 	} {
-		if got := unnamedRow.figures[0].target.verdict(byTool); got != want {
+		if got := unnamedRow.figures[0].targets[0].verdict(byTool); got != want {
 			t.Errorf("%v: got %s, want %s", byTool, got, want)
 		}
 	}

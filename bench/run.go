@@ -65,6 +65,14 @@ func (b *bench) run(tool string, args ...string) (output, error) {
 	return out, nil
 }
 
+// runScript runs a program in the language of dowse or of bpftrace.
+func (b *bench) runScript(tool, script string, flags ...string) (output, error) {
+	if tool == "dowse" {
+		return b.run(tool, append(flags, "-q", "-n", script)...)
+	}
+	return b.run(tool, append(flags, "-e", script)...)
+}
+
 // peakMegabytes runs a tool under GNU time. This program's own wait4 would not do: a child's
 // peak includes the memory that it had before exec, which is its parent's.
 func (b *bench) peakMegabytes(tool string, args ...string) (float64, error) {
@@ -90,4 +98,13 @@ func find(pattern, text string) (float64, error) {
 		return 0, fmt.Errorf("nothing matches %#q in %.300q", pattern, text)
 	}
 	return strconv.ParseFloat(match[1], 64)
+}
+
+// total adds up the numbers in the pattern's first group.
+func total(pattern, text string) (sum float64) {
+	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.ParseFloat(match[1], 64) // the patterns match only numbers
+		sum += n
+	}
+	return sum
 }

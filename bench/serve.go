@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +24,13 @@ var servedTools = []string{"runqlat", "iolatency", "faults", "errinfo", "syscoun
 
 const scrapeEvery = 15 * time.Second
 
-func under(limit float64, unit string) *target {
-	return &target{text: fmt.Sprintf("under %g %s", limit, unit), met: func(dowse, _ summary) bool { return dowse.median < limit }}
-}
-
 var serveRow = row{
 	name: "serve", traces: true, rounds: 1,
 	figures: []figure{
-		{title: "CPU time of dowse serve, with --profile and five tools, while pgbench runs flat out", unit: "‰ of a core", target: under(10, "‰")},
+		{title: "CPU time of dowse serve, with --profile and five tools, while pgbench runs flat out", unit: "‰ of a core", targets: under(10, "‰")},
 		{title: "CPU time of its probes, which falls on the traced programs", unit: "‰ of a core"},
 		{title: "events that they saw", unit: "thousand/s"},
-		{title: "its resident memory, and its maps in the kernel", unit: "MB", target: under(100, "MB")},
+		{title: "its resident memory, and its maps in the kernel", unit: "MB", targets: under(100, "MB")},
 		{title: "series in a scrape", unit: "series"},
 		{title: "size of a scrape", unit: "kB"},
 		{title: "size of a scrape with gzip", unit: "kB"},
@@ -48,8 +43,8 @@ var serveChurnRow = row{
 	name: "serve-churn", traces: true, rounds: 1, long: true,
 	figures: []figure{
 		{title: "memory of dowse serve in the third of ten minutes, in which 50,000 processes start and exit", unit: "MB"},
-		{title: "its memory in the tenth minute", unit: "MB", target: under(100, "MB")},
-		{title: "the growth", unit: "MB", target: under(3, "MB")},
+		{title: "its memory in the tenth minute", unit: "MB", targets: under(100, "MB")},
+		{title: "the growth", unit: "MB", targets: under(3, "MB")},
 	},
 	entries: []entry{{"dowse", func(b *bench) ([]float64, error) { return b.withServer(b.serveChurn) }}},
 }
@@ -126,15 +121,6 @@ func (s *server) scrapeUntil(done <-chan struct{}) (metrics, profile int, err er
 	}
 }
 
-// total adds up the numbers in the pattern's first group.
-func total(pattern, text string) (sum float64) {
-	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(text, -1) {
-		n, _ := strconv.ParseFloat(match[1], 64) // the patterns match only numbers
-		sum += n
-	}
-	return sum
-}
-
 func (s *server) proc(pattern string) string {
 	var all []byte
 	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/%s", s.pid, pattern))
@@ -165,27 +151,17 @@ func checkServed(metrics string) error {
 }
 
 func (b *bench) servePostgres(s *server) (values []float64, err error) {
-	postgres, err := testenv.StartPostgres()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, postgres.Stop()) }()
-	if err := s.Add(postgres.PID); err != nil {
-		return nil, err
-	}
-	pgbench := func(args ...string) (string, error) {
-		cmd := s.Command(filepath.Join(postgres.Bin, "pgbench"), args...)
-		cmd.Env = postgres.Env
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			return "", fmt.Errorf("pgbench: %w: %s", err, out)
-		}
-		return string(out), nil
-	}
-	_, err = pgbench("-i", "-q", "-s", "2")
-	_, warmErr := pgbench("-c", "2", "-T", "12") // in which each program's symbols are read, once
+	err = withDatabase(s.Cgroup, func(d *database) (err error) {
+		values, err = b.serveUnderLoad(s, func(args ...string) (string, error) { return d.ask("pgbench", args...) })
+		return err
+	})
+	return values, err
+}
+
+func (b *bench) serveUnderLoad(s *server, pgbench func(args ...string) (string, error)) ([]float64, error) {
+	_, err := pgbench("-c", "2", "-T", "12") // in which each program's symbols are read, once
 	before, getErr := s.get("/metrics", "identity")
-	if err = cmp.Or(err, warmErr, getErr); err != nil {
+	if err = cmp.Or(err, getErr); err != nil {
 		return nil, err
 	}
 

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -21,11 +20,11 @@ var samplingRow = row{
 	name:   "sampling",
 	traces: true,
 	rounds: 7,
-	figures: []figure{{title: "time that a sample at 997 Hz takes from the program", unit: "ns", target: &target{
+	figures: []figure{{title: "time that a sample at 997 Hz takes from the program", unit: "ns", targets: []target{{
 		text: "no more than perf record -g takes, which fails to unwind it",
 		peer: "perf",
 		met:  func(dowse, peer summary) bool { return dowse.median <= peer.median },
-	}}},
+	}}}},
 	entries: []entry{
 		{"dowse", func(b *bench) ([]float64, error) {
 			out, err := b.run("dowse", "-q", "-x", "oformat=folded", "-c", "./sample_gaps", "-n", sampleStacks)
@@ -61,15 +60,15 @@ var namingRow = row{
 	name:   "naming",
 	traces: true,
 	rounds: 5,
-	figures: []figure{{title: "time from split's exit to named stacks", unit: "ms", target: &target{
+	figures: []figure{{title: "time from split's exit to named stacks", unit: "ms", targets: []target{{
 		text: "a tenth of perf record --call-graph dwarf and perf script",
 		peer: "perf",
 		met:  func(dowse, peer summary) bool { return dowse.median*10 <= peer.median },
-	}}},
+	}}}},
 	entries: []entry{
 		{"dowse", func(b *bench) ([]float64, error) {
 			out, err := b.run("dowse", "-q", "-x", "oformat=folded", "-c", strings.Join(b.stampedSplit(), " "), "-n", sampleStacks)
-			return sinceExit(out, err, sumOf("`heavy;.* (\\d+)$", out.stdout), sumOf("`light;.* (\\d+)$", out.stdout))
+			return sinceExit(out, err, total("`heavy;.* (\\d+)$", out.stdout), total("`light;.* (\\d+)$", out.stdout))
 		}},
 		{"perf", func(b *bench) ([]float64, error) {
 			recorded, err := b.perfRecord("--call-graph=dwarf", b.stampedSplit()...)
@@ -98,22 +97,14 @@ func sinceExit(split output, err error, heavy, light float64) ([]float64, error)
 	return []float64{(float64(now.UnixNano()) - exited) / 1e6}, err
 }
 
-func sumOf(pattern, text string) (sum float64) {
-	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(text, -1) {
-		value, _ := strconv.ParseFloat(match[1], 64)
-		sum += value
-	}
-	return sum
-}
-
 var largeBinaryRow = row{
 	name:   "large-binary",
 	traces: true,
 	rounds: 3,
-	figures: []figure{{title: "peak resident memory while profiling Node.js", unit: "MB", target: &target{
+	figures: []figure{{title: "peak resident memory while profiling Node.js", unit: "MB", targets: []target{{
 		text: "under 200 MB",
 		met:  func(dowse, _ summary) bool { return dowse.median < 200 },
-	}}},
+	}}}},
 	entries: []entry{{"dowse", func(b *bench) ([]float64, error) {
 		stacks := filepath.Join(b.scratch, "node.folded")
 		peak, err := b.peakMegabytes("dowse", "-q", "-x", "oformat=folded", "-o", stacks, "-c", "node split.js 1", "-n", sampleStacks)

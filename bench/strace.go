@@ -12,20 +12,20 @@ var straceRow = row{
 	traces: true,
 	rounds: 7,
 	figures: []figure{
-		{title: "time added to each system call when all are shown, against strace", unit: "ns", added: true, target: &target{
+		{title: "time added to each system call when all are shown, against strace", unit: "ns", added: true, targets: []target{{
 			text: "a fiftieth of what strace adds",
 			peer: "strace",
 			met:  func(dowse, peer summary) bool { return dowse.median <= peer.median/50 },
-		}},
-		{title: "the same, against perf trace", unit: "ns", added: true, target: &target{
+		}}},
+		{title: "the same, against perf trace", unit: "ns", added: true, targets: []target{{
 			text: "a fifth of what perf trace adds",
 			peer: "perf",
 			met:  func(dowse, peer summary) bool { return dowse.median <= peer.median/5 },
-		}},
-		{title: "calls not shown, with default options, of 1,000,000 (strace: 5,000)", unit: "calls", target: &target{
+		}}},
+		{title: "calls not shown, with default options, of 1,000,000 (strace: 5,000)", unit: "calls", targets: []target{{
 			text: "none in any run",
 			met:  func(dowse, _ summary) bool { return dowse.high == 0 },
-		}},
+		}}},
 	},
 	entries: []entry{
 		{untraced, func(b *bench) ([]float64, error) {

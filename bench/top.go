@@ -20,10 +20,10 @@ var topRow = row{
 	traces: true,
 	rounds: 3,
 	figures: []figure{
-		{title: "share of one core that the tool and its probes take, once it has started", unit: "%", target: &target{
+		{title: "share of one core that the tool and its probes take, once it has started", unit: "%", targets: []target{{
 			text: "under 2%",
 			met:  func(dowse, _ summary) bool { return dowse.median < 2 },
-		}},
+		}}},
 		{title: "CPU time to start", unit: "ms"},
 	},
 	entries: []entry{
