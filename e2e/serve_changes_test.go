@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"errors"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -72,7 +74,12 @@ func profileRequests(t *testing.T, dowse []string) {
 	s := serve(t, dowse, nil, "--profile", "-F", "499")
 	program := filepath.Join(t.TempDir(), "a_name_that_the_kernel_cuts")
 	output(t, exec.Command("cp", filepath.Join(testenv.Workloads(t), "split"), program))
-	s.work(program, "0.3")
+	s.until(func() error { // however little of a CPU it gets
+		if s.work(program, "0.3"); !strings.Contains(s.get("/flame?format=folded"), "heavy") {
+			return errors.New("it has no samples")
+		}
+		return nil
+	})
 	folded := filepath.Join(t.TempDir(), "out.folded")
 	output(t, exec.Command(dowse[0], "flame", s.url+"/flame?process="+filepath.Base(program), "-o", folded))
 	stacks, err := os.ReadFile(folded)
@@ -118,4 +125,25 @@ syscall::getppid:entry /execname == "syscall_loop"/ { n++; @held[n % 2 ? 1 : 2] 
 	step(`dowse_o_held\{key0="1"\} 0`)
 	time.Sleep(1100 * time.Millisecond)
 	step(`dowse_o_held\{key0="__overflow__"\} 0`, `!dowse_o_held\{key0="[12]"\}.*`)
+}
+
+// Each sum passes 64 bits many times over between two harvests.
+func largeSums(t *testing.T, dowse []string) {
+	s := serve(t, dowse, map[string]string{"l.d": `
+syscall::getppid:entry /execname == "syscall_loop"/ {
+	this->e18 = 1000000000000000000; n++;
+	@up = sum(this->e18); @down[execname] = sum(-1000000000000000000); @mean = avg(this->e18); @spread = stddev(n % 2 ? this->e18 : 3 * this->e18);
+	@back = sum(n <= 500 ? this->e18 + 1 : -1000000000000000000); @q = quantize(this->e18);
+	@weighted = quantize(4000000000, 5000000000); @against = quantize(-6000000000, 5000000000);
+}`})
+	s.work("syscall_loop", "1000")
+	metrics := s.get("/metrics")
+	for name, want := range map[string]float64{
+		"up_total": 1e21, `down\{.*\}`: -1e21, "mean": 1e18, "spread": 1e18, "back": 500, "q_sum": 1e21, "weighted_sum": 2e22, "against_sum": -3e22,
+	} {
+		if got := numberIn(t, `dowse_l_`+name+` (-?\d\S*)`, metrics); math.Abs(got/want-1) > 1e-12 {
+			t.Errorf("%s is %g, not %g", name, got, want)
+		}
+	}
+	expect(t, s.said(), `!.*has fallen.*`)
 }

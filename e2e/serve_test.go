@@ -27,6 +27,7 @@ func TestServe(t *testing.T) {
 		"prometheus": scrapedByPrometheus, "functions": everyFunction, "keys": hostileKeys, "tools": toolsAsTheyAre,
 		"reload": reloading, "budget": overBudget, "profile": continuousProfile, "tls": behindTLS, "capabilities": fewCapabilities,
 		"edits": editedByHand, "rare scrapes": rareScrapes, "units": namedUnits, "profile requests": profileRequests, "balance": overflowedBalance,
+		"large sums": largeSums,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -254,7 +255,7 @@ func overBudget(t *testing.T, dowse []string) {
 	s.await(`(?s)detached.*script started" script=hot.*detached`)
 	s.stop()
 
-	out, err := exec.Command(dowse[0], "-x", fmt.Sprint("budget=", 4/online), "-p", strconv.Itoa(hot.cmd.Process.Pid), "-qn",
+	out, err := exec.Command(dowse[0], "-x", fmt.Sprint("budget=", 4/online, "%"), "-p", strconv.Itoa(hot.cmd.Process.Pid), "-qn",
 		`pid$target:libc:syscall:entry { @ = count(); } END { printa("%@d calls\n", @); }`).CombinedOutput()
 	if expect(t, string(out), `\d+ calls`, `dowse: stopped, because the probes were taking .*`); err == nil {
 		t.Error("a run that was cut short succeeded")

@@ -18,6 +18,7 @@ type Value struct {
 }
 
 type details struct {
+	wraps   int64 // of a Summed value, whose true sum is sum + wraps<<64
 	squares wide
 	buckets []Bucket
 	shares  []Value // by CPU
@@ -53,13 +54,27 @@ func (v *Value) merge(a *layout.Aggregation, bucket uint32, words []byte) {
 		fallthrough
 	case layout.Sum, layout.Avg:
 		v.count += count
-		v.sum += int64(word(words, layout.WordSum))
+		v.addSum(a, words)
 	default:
 		v.details().addWeight(int(bucket), count)
 		if a.Summed {
-			v.sum += int64(word(words, layout.WordSum))
+			v.addSum(a, words)
 		}
 	}
+}
+
+func (v *Value) addSum(a *layout.Aggregation, words []byte) {
+	low := word(words, layout.WordSum)
+	sum, carry := bits.Add64(uint64(v.sum), low, 0)
+	if a.Summed {
+		// The cell's sum is the least number from highs<<32 up that ends in the bits of low.
+		highs := int64(word(words, a.WordHighs()))
+		_, borrow := bits.Sub64(low, uint64(highs)<<32, 0)
+		if wraps := v.sum>>63 + highs>>32 + int64(borrow+carry) - int64(sum)>>63; wraps != 0 {
+			v.details().wraps += wraps
+		}
+	}
+	v.sum = int64(sum)
 }
 
 func (d *details) addWeight(index int, weight int64) {
@@ -86,18 +101,22 @@ func (v *Value) Number(function layout.Function) int64 {
 }
 
 // Moments is what avg() and stddev() have gathered: the number of values, their sum, and the sum of
-// their squared distances from their mean. A Summed histogram has the sum.
+// their squared distances from their mean. A Summed value has the sum, however large.
 func (v *Value) Moments() (count, sum, distances float64) {
+	if sum = float64(v.sum); v.rest != nil {
+		sum += math.Ldexp(float64(v.rest.wraps), 64)
+	}
 	if v.rest != nil && v.count != 0 {
 		spread, _ := v.spread().Float64()
 		distances = max(spread, 0) / float64(v.count)
 	}
-	return float64(v.count), float64(v.sum), distances
+	return float64(v.count), sum, distances
 }
 
 // spread is n*squares - sum².
 func (v *Value) spread() *big.Int {
-	sum, spread := big.NewInt(v.sum), v.rest.squares.big()
+	sum, spread := big.NewInt(v.rest.wraps), v.rest.squares.big()
+	sum.Lsh(sum, 64).Add(sum, big.NewInt(v.sum))
 	return spread.Mul(spread, big.NewInt(v.count)).Sub(spread, sum.Mul(sum, sum))
 }
 

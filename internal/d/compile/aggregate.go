@@ -180,6 +180,7 @@ type delta struct {
 	function layout.Function
 	bucket   ir.Value
 	words    []ir.Value
+	summed   bool // the last word is layout.Aggregation.WordHighs
 }
 
 func (f *function) delta(s *check.Update) delta {
@@ -204,7 +205,20 @@ func (f *function) delta(s *check.Update) delta {
 		}
 		d.bucket = f.bucket(s.Aggregation.Aggregation, value)
 	}
+	if d.summed = s.Aggregation.Summed; d.summed && s.Weight != nil {
+		d.words = append(d.words, f.highOfProduct(value, d.words[layout.WordCount]))
+	} else if d.summed {
+		d.words = append(d.words, f.Op(asm.ArSh, value, ir.Imm(32)))
+	}
 	return d
+}
+
+// highOfProduct returns a*b >> 32, of a product that may have more than 64 bits.
+func (f *function) highOfProduct(a, b ir.Value) ir.Value {
+	high := func(v ir.Value) ir.Value { return f.Op(asm.ArSh, v, ir.Imm(32)) }
+	lowA, lowB := f.Op(asm.And, a, ir.Imm(math.MaxUint32)), f.Op(asm.And, b, ir.Imm(math.MaxUint32))
+	crossed := f.Op(asm.Add, f.Op(asm.Mul, high(a), b), f.Op(asm.Mul, lowA, high(b)))
+	return f.Op(asm.Add, crossed, f.Op(asm.RSh, f.Op(asm.Mul, lowA, lowB), ir.Imm(32)))
 }
 
 // square returns value squared as four sums of 32-bit digits, which can be added up without carries.
@@ -241,6 +255,9 @@ func (f *function) apply(cell ir.Addr, d delta, done ir.Label) (mayFail bool) {
 		return true
 	}
 	for i, word := range d.words {
+		if d.summed && i == len(d.words)-1 {
+			f.Branch(asm.JEq, word, ir.Imm(0), done) // most values are small, and an atomic add is slow
+		}
 		if i == layout.WordCount && d.function == layout.Sum {
 			f.Store(cell, 8, word)
 		} else {

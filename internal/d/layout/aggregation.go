@@ -42,10 +42,14 @@ func (f Function) Words() int {
 // Words is the number of value words in one of its cells.
 func (a *Aggregation) Words() int {
 	if a.Summed {
-		return Sum.Words()
+		return a.WordHighs() + 1
 	}
 	return a.Function.Words()
 }
+
+// WordHighs is the last word of a Summed cell: the sum of value>>32 over its updates. Since a cell
+// has fewer than 2^32 updates between drains, that tells how often WordSum has wrapped.
+func (a *Aggregation) WordHighs() int { return max(a.Function.Words(), WordSum+1) }
 
 // The value words of a cell, by index.
 const (
@@ -88,8 +92,8 @@ type Aggregation struct {
 	Low, High, Step                int64 // of Lquantize
 	Factor, LowMag, HighMag, Steps int64 // of Llquantize
 
-	// Summed makes a histogram's cells keep the sum of their values too. It may be set until the
-	// script is compiled.
+	// Summed makes the cells keep a sum of their values that does not wrap, even those of a
+	// histogram. It is not for Count, Min or Max, and may be set until the script is compiled.
 	Summed bool
 }
 

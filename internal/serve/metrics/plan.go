@@ -78,7 +78,7 @@ type Script struct {
 }
 
 // Plan defines a metric for each of a program's aggregations, by ID. It must come before the
-// program is compiled, since it has the histograms keep their sums.
+// program is compiled, since it has the aggregations keep sums that do not wrap.
 func Plan(script Script, program *check.Program) ([]*Definition, error) {
 	updates := map[*check.Aggregation][]*check.Update{}
 	inspector := check.Inspector{Visit: func(s check.Statement) {
@@ -92,7 +92,7 @@ func Plan(script Script, program *check.Program) ([]*Definition, error) {
 	var all []*Definition
 	owners := map[string]*check.Aggregation{}
 	for _, a := range program.Aggregations {
-		a.Summed = a.Function.IsHistogram()
+		a.Summed = a.Function != layout.Count && a.Function != layout.Min && a.Function != layout.Max
 		d := define(script, a, updates[a])
 		var pos diag.Pos
 		if a.Metric != nil {
