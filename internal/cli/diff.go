@@ -3,15 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/diff"
 	"github.com/dowse/dowse/internal/profile/flame"
@@ -116,12 +114,9 @@ func splitSides(args []string) ([2][]string, error) {
 }
 
 func (c *comparison) setFailOver(text string) error {
-	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
-	if err != nil || !(percent >= 0) {
-		return errors.New("give a percentage, such as 5%")
-	}
-	c.failOver = new(percent / 100)
-	return nil
+	limit, err := option.ParsePercentage(text)
+	c.failOver = &limit
+	return err
 }
 
 // check refuses bad flags before any profile is read or recorded.

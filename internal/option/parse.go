@@ -104,11 +104,23 @@ func parseText(text string) (string, error) {
 	return text, nil
 }
 
-// ParseShare reads a percentage, with or without its sign, as a fraction of one.
-func ParseShare(text string) (float64, error) {
-	percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-	if err != nil || !(percent > 0 && percent <= 100) {
-		return 0, errors.New("write a percentage above 0 and up to 100, such as 5%")
+// ParsePercentage reads a number and its % sign, as a fraction of one.
+func ParsePercentage(text string) (float64, error) {
+	number, signed := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	switch {
+	case err != nil || !(percent >= 0):
+		return 0, errors.New("write a percentage, such as 5%")
+	case !signed && percent != 0:
+		return 0, fmt.Errorf("%s could be a fraction or a percentage; write a percentage with its sign, such as 5%%", number)
 	}
 	return percent / 100, nil
+}
+
+func parseShare(text string) (float64, error) {
+	share, err := ParsePercentage(text)
+	if err == nil && (share == 0 || share > 1) {
+		err = errors.New("write a percentage above 0 and up to 100, such as 5%")
+	}
+	return share, err
 }

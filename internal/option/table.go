@@ -94,7 +94,7 @@ var All = sync.OnceValue(func() []Option {
 		text("replay", "file", "run the script over a saved trace, in place of this machine", func(o *Options) *string { return &o.Replay }),
 		list("container", "id", "fire probes only in this container; may be repeated", "", func(o *Options) *[]string { return &o.Containers }),
 		list("cgroup", "path", "fire probes only in this cgroup and those below it; may be repeated", "", func(o *Options) *[]string { return &o.Cgroups }),
-		parsed("budget", "percent", "stop if the probes take more than this share of all CPUs", func(o *Options) *float64 { return &o.Budget }, ParseShare),
+		parsed("budget", "percent", "stop if the probes take more than this share of all CPUs", func(o *Options) *float64 { return &o.Budget }, parseShare),
 		text("btf", "file", "the kernel's types, for a kernel that was built without them", func(o *Options) *string { return &o.TypesFile }),
 		toggle("follow", "extend a process's pid and USDT probes to its children, present and future", func(o *Options) *bool { return &o.Follow }),
 		choice("oformat", "text|json|svg|html|pprof|folded|speedscope", "print JSON Lines, or make a profile of the aggregations that are keyed by stacks", func(o *Options) *string { return &o.OutputFormat }),
