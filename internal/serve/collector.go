@@ -2,14 +2,30 @@ package serve
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/dowse/dowse/internal/consume/aggregate"
+	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/serve/metrics"
 )
+
+func (s *script) keepMetrics(all []*metrics.Metric) keeper {
+	return func(gathered []*aggregate.Totals, names *datum.Names) {
+		for id, m := range all {
+			outcome := m.Add(gathered[id], names, time.Now())
+			s.update(func() { s.overflowed += uint64(outcome.Overflowed) })
+			if d := m.Definition(); outcome.Fell {
+				s.log.Warn(fmt.Sprintf("@%s has fallen, so it is no longer the counter %s but the gauge %s; #pragma D metric @%[1]s type=gauge says so from the start",
+					gathered[id].Name, d.Name(), d.Stem))
+			}
+		}
+	}
+}
 
 // gather returns every metric, with all that the scripts have seen up to now.
 func (s *server) gather() ([]*dto.MetricFamily, error) {

@@ -78,7 +78,7 @@ func (s *server) checkNames(owner *script, definitions []*metrics.Definition) er
 }
 
 // launch puts a source in the place of what a script was running, unless it fails to start.
-func (s *server) launch(script *script, source Source, earlier []*metrics.Metric) error {
+func (s *server) launch(script *script, source Source, earlier legacy) error {
 	r := &run{script: script, logRecords: s.LogRecords}
 	checked, definitions, err := s.prepare(script, source, r)
 	if err != nil {
@@ -86,12 +86,12 @@ func (s *server) launch(script *script, source Source, earlier []*metrics.Metric
 	}
 	var all []*metrics.Metric
 	for _, d := range definitions {
-		all = append(all, metrics.New(d, s.Limits, earlier))
+		all = append(all, metrics.New(d, s.Limits, earlier.metrics))
 	}
 	if r.keep = script.keepMetrics(all); source.Name == profilerName {
 		r.keep = s.keepSamples(script)
 	}
-	if err := script.replace(r, checked, source.Text, all); err != nil {
+	if err := script.replace(r, checked, source.Text, all, earlier.feeding(all)); err != nil {
 		return err
 	}
 	for i, m := range all {

@@ -43,7 +43,7 @@ profile-%d
 func (s *server) renewProfiler() {
 	for _, source := range s.profilerSource() {
 		if script := s.scriptNamed(source.Name); script.running() != nil {
-			script.setBroken(s.launch(script, source, nil))
+			script.setBroken(s.launch(script, source, legacy{}))
 		}
 	}
 }

@@ -27,17 +27,7 @@ func (s *server) reload(revive bool) {
 		s.Log.Error("cannot read the folder, so the scripts stay as they are", "error", err)
 		return
 	}
-	var earlier []*metrics.Metric // any script may continue these, as one that was renamed does
-	for _, script := range s.list() {
-		earlier = append(earlier, script.status().metrics...)
-		if !slices.ContainsFunc(sources, func(source Source) bool { return source.Name == script.name }) {
-			script.stop()
-			s.mutex.Lock()
-			delete(s.scripts, script.name)
-			s.mutex.Unlock()
-			script.log.Info("script removed")
-		}
-	}
+	earlier := s.removeAllBut(sources)
 	s.launchAll(slices.DeleteFunc(sources, func(source Source) bool {
 		script := s.scriptNamed(source.Name)
 		status := script.status()
@@ -47,13 +37,47 @@ func (s *server) reload(revive bool) {
 		}
 		return current
 	}), earlier)
+	for _, script := range earlier.removed {
+		script.stop()
+		script.log.Info("script removed")
+	}
 	if s.ready.Load() {
 		s.Log.Info("reloaded")
 	}
 }
 
+// legacy is what a reload's new scripts may take over, as one that was renamed does.
+type legacy struct {
+	metrics []*metrics.Metric
+	removed []*script // which run on until the reload ends, or their metrics have a new owner
+}
+
+func (s *server) removeAllBut(sources []Source) (l legacy) {
+	for _, script := range s.list() {
+		l.metrics = append(l.metrics, script.status().metrics...)
+		if !slices.ContainsFunc(sources, func(source Source) bool { return source.Name == script.name }) {
+			l.removed = append(l.removed, script)
+			s.mutex.Lock()
+			delete(s.scripts, script.name)
+			s.mutex.Unlock()
+		}
+	}
+	return l
+}
+
+// feeding returns the runs of removed scripts that still add to any of some metrics.
+func (l legacy) feeding(some []*metrics.Metric) (runs []*run) {
+	for _, script := range l.removed {
+		shares := slices.ContainsFunc(script.status().metrics, func(m *metrics.Metric) bool { return slices.Contains(some, m) })
+		if r := script.running(); r != nil && shares {
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
 // launchAll comes back to a script that wants a metric's name, since a later one may give that name up.
-func (s *server) launchAll(sources []Source, earlier []*metrics.Metric) {
+func (s *server) launchAll(sources []Source, earlier legacy) {
 	var waiting []Source
 	var refusals []error
 	for _, source := range sources {

@@ -6,24 +6,12 @@ import (
 	"net/http"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/fetch"
-)
-
-const (
-	maxConnections = 256
-	maxScrapes     = 8
-	maxProfiles    = 16 // most of which are waiting
-	maxDrawings    = 2
-
-	headerLimit = 10 * time.Second
-	answerLimit = 30 * time.Second
-	idleLimit   = 90 * time.Second
 )
 
 // routes only read. None takes a body, and none changes what runs.

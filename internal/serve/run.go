@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,15 @@ type run struct {
 
 	mutex sync.Mutex
 	asked chan struct{} // is closed by the next harvest to begin
+}
+
+func (r *run) trace(ctx context.Context, live func()) (status int, err error) {
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0) // the sink takes all that there is to print
+	if err != nil {
+		return 0, err
+	}
+	defer nowhere.Close()
+	return r.loaded.Trace(ctx, nowhere, live)
 }
 
 // refresh returns once the results of some scripts include all that happened before the call.

@@ -3,17 +3,12 @@ package serve
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"sync"
-	"time"
 
 	"golang.org/x/time/rate"
 
-	"github.com/dowse/dowse/internal/consume/aggregate"
-	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/serve/metrics"
 	"github.com/dowse/dowse/internal/trace"
@@ -94,29 +89,28 @@ func (s *script) setBroken(err error) {
 	}
 }
 
-// replace starts a run, which takes over checked. The earlier run stops only once this one is live,
-// so a failure leaves it be, and the two may both count the events of that moment.
-func (s *script) replace(r *run, checked *trace.Script, text string, all []*metrics.Metric) error {
+// replace starts a run, which takes over checked. The script's last run, and any others that it
+// succeeds, stop only once it is live, so a failure leaves them be.
+func (s *script) replace(r *run, checked *trace.Script, text string, all []*metrics.Metric, succeeded []*run) error {
 	loaded, err := checked.Load()
 	if err != nil {
 		return errors.Join(err, checked.Close())
 	}
+	if last := s.running(); last != nil {
+		succeeded = append(succeeded, last)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	r.loaded, r.cancel, r.done = loaded, cancel, make(chan struct{})
 	started := make(chan error, 1)
-	var earlier *run
 	go func() {
 		defer close(r.done)
 		defer cancel()
 		live := false
 		status, err := r.trace(ctx, func() {
-			s.update(func() {
-				if earlier = s.current; earlier != nil {
-					earlier.cancel()
-					s.addCost(earlier.loaded.Cost())
-				}
-				s.current, s.state, s.text, s.metrics = r, running, text, all
-			})
+			s.noteStart(r, text, all)
+			for _, earlier := range succeeded {
+				earlier.cancel()
+			}
 			live = true
 			started <- nil
 		})
@@ -126,19 +120,22 @@ func (s *script) replace(r *run, checked *trace.Script, text string, all []*metr
 			started <- err
 		}
 	}()
-	if err = <-started; earlier != nil {
+	if err := <-started; err != nil {
+		return err
+	}
+	for _, earlier := range succeeded {
 		<-earlier.done
 	}
-	return err
+	return nil
 }
 
-func (r *run) trace(ctx context.Context, live func()) (status int, err error) {
-	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0) // the sink takes all that there is to print
-	if err != nil {
-		return 0, err
-	}
-	defer nowhere.Close()
-	return r.loaded.Trace(ctx, nowhere, live)
+func (s *script) noteStart(r *run, text string, all []*metrics.Metric) {
+	s.update(func() {
+		if s.current != nil {
+			s.addCost(s.current.loaded.Cost())
+		}
+		s.current, s.state, s.text, s.metrics = r, running, text, all
+	})
 }
 
 func (s *script) noteEnd(r *run, asked bool, status int, err error) {
@@ -179,18 +176,5 @@ func (s *script) stop() {
 	if r := s.running(); r != nil {
 		r.cancel()
 		<-r.done
-	}
-}
-
-func (s *script) keepMetrics(all []*metrics.Metric) keeper {
-	return func(gathered []*aggregate.Totals, names *datum.Names) {
-		for id, m := range all {
-			outcome := m.Add(gathered[id], names, time.Now())
-			s.update(func() { s.overflowed += uint64(outcome.Overflowed) })
-			if d := m.Definition(); outcome.Fell {
-				s.log.Warn(fmt.Sprintf("@%s has fallen, so it is no longer the counter %s but the gauge %s; #pragma D metric @%[1]s type=gauge says so from the start",
-					gathered[id].Name, d.Name(), d.Stem))
-			}
-		}
 	}
 }

@@ -5,11 +5,9 @@ package serve
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -19,7 +17,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/exporter-toolkit/web"
-	"golang.org/x/net/netutil"
 
 	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/serve/metrics"
@@ -162,28 +159,4 @@ func (s *server) push(address net.Addr) (stop func(), err error) {
 		cancel()
 		pushing.Wait()
 	}, nil
-}
-
-func (s *server) serveHTTP(ctx context.Context, listener net.Listener) (httpFailed <-chan error, stop func()) {
-	httpServer := &http.Server{
-		Handler: s.routes(), BaseContext: func(net.Listener) context.Context { return ctx }, MaxHeaderBytes: 16 << 10,
-		ReadHeaderTimeout: headerLimit, ReadTimeout: headerLimit, WriteTimeout: answerLimit, IdleTimeout: idleLimit,
-	}
-	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && s.WebConfig == "" {
-		s.Log.Warn("anyone who can reach this address can read the metrics and profiles; --web-config adds TLS and passwords", "address", address.String())
-	}
-	errs := make(chan error, 1)
-	go func() {
-		err := web.Serve(netutil.LimitListener(listener, maxConnections), httpServer, &web.FlagConfig{WebConfigFile: &s.WebConfig}, s.Log)
-		if !errors.Is(err, http.ErrServerClosed) {
-			errs <- err
-		}
-	}()
-	return errs, func() {
-		patience, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		if httpServer.Shutdown(patience) != nil {
-			httpServer.Close()
-		}
-	}
 }
