@@ -21,11 +21,11 @@ func mounts() []mount {
 	var found []mount
 	for line := range strings.Lines(string(text)) {
 		head, tail, _ := strings.Cut(line, " - ")
-		before, after := strings.Fields(head), strings.Fields(tail)
+		before, after := strings.Split(head, " "), strings.Split(strings.TrimSuffix(tail, "\n"), " ")
 		if len(before) <= point || len(after) <= options || after[kind] != "cgroup" && after[kind] != "cgroup2" {
 			continue
 		}
-		unescape := strings.NewReplacer(`\040`, " ", `\134`, `\`).Replace
+		unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 		m := mount{hierarchy: Unified, point: unescape(before[point]), root: unescape(before[root])}
 		if after[kind] == "cgroup" {
 			controllers := slices.DeleteFunc(strings.Split(after[options], ","), func(option string) bool {

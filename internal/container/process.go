@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // A hierarchy is known by a controller that it has in cgroup v1, or is the Unified one of v2.
@@ -25,7 +27,7 @@ type Process struct {
 
 // OfProcess reads a process's cgroups. In a cgroup namespace, their paths are from its root.
 func OfProcess(pid int) (Process, error) {
-	p, err := readProcess(strconv.Itoa(pid))
+	p, err := readProcess(strconv.Itoa(procfs.LiveThread(pid)))
 	p.PID = pid
 	return p, err
 }
@@ -74,6 +76,6 @@ func Hierarchies() []string {
 
 // Name is what the kernel calls a process, or "" once it has gone.
 func Name(pid int) string {
-	name, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/comm")
+	name, _ := os.ReadFile(procfs.Path(pid, "comm"))
 	return strings.TrimSuffix(string(name), "\n")
 }

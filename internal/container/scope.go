@@ -116,7 +116,7 @@ func (m mount) cgroup(rest string) Cgroup {
 		folder: path.Join(m.point, rest), path: strings.TrimSuffix(strings.TrimSuffix(m.root, "/")+"/"+rest, "/"),
 	}
 	if info, err := os.Stat(m.point); err == nil {
-		c.Top, _ = untrusted.Identity(info)
+		c.Top = untrusted.Describe(info).Inode
 	}
 	return c
 }

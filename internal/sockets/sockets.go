@@ -4,12 +4,13 @@ package sockets
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // The protocols, by their numbers in IP.
@@ -24,8 +25,9 @@ type Socket struct {
 // InNamespaceOf returns the sockets in a process's network namespace by their inodes, or nil if it has gone.
 func InNamespaceOf(pid int) (all map[uint64]Socket) {
 	const local, remote, inode = 1, 2, 9
+	folder := procfs.LivePath(pid, "net/")
 	for name, protocol := range map[string]int{"tcp": TCP, "tcp6": TCP, "udp": UDP, "udp6": UDP} {
-		table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, name))
+		table, err := os.ReadFile(folder + name)
 		if err == nil && all == nil {
 			all = map[uint64]Socket{}
 		}
@@ -55,7 +57,7 @@ func parseEnd(text string) netip.AddrPort {
 // Descriptors returns what a process has open: the inodes of its sockets, and the names of all else.
 // It has nothing once it has gone, or if dowse may not look at it.
 func Descriptors(pid int) (inodes []uint64, others []string) {
-	folder := fmt.Sprintf("/proc/%d/fd/", pid)
+	folder := procfs.LivePath(pid, "fd/")
 	descriptors, _ := os.ReadDir(folder)
 	for _, descriptor := range descriptors {
 		link, _ := os.Readlink(folder + descriptor.Name())

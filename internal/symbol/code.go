@@ -36,16 +36,16 @@ type rules struct {
 
 // fileKey tells files apart, however each was come by.
 type fileKey struct {
-	path           string // of one that is not on disk
-	inode          uint64
-	size, modified int64
+	path          string // of one that is not on disk
+	inode         uint64 // without its device, which differs in each container of an image
+	size, changed int64
 }
 
 func (r *Resolver) rulesOf(path string, info fs.FileInfo) *rules {
 	key := fileKey{path: path}
 	if info != nil {
-		inode, _ := untrusted.Identity(info)
-		key = fileKey{inode: inode, size: info.Size(), modified: info.ModTime().UnixNano()}
+		details := untrusted.Describe(info)
+		key = fileKey{inode: details.Inode, size: info.Size(), changed: details.Changed}
 	}
 	entry, _ := r.rules.LoadOrStore(key, new(rules))
 	return entry.(*rules)

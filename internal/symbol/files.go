@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/symbol/process"
@@ -31,7 +32,7 @@ func (r *Resolver) Files(s Space) (files []*File) {
 		if m.File == nil || m.File.Path == process.VDSO {
 			continue
 		}
-		if handle, _, err := m.File.Handle(); err == nil && r.place(m).usable {
+		if handle, err := m.File.Handle(); err == nil && r.place(m).usable {
 			m.File.Keep()
 			files = append(files, r.file(m.File.Path, handle, r.place(m).object))
 		}
@@ -104,11 +105,11 @@ func openAs(pid int, path string) *os.File {
 	if !filepath.IsAbs(path) {
 		return nil
 	}
-	root, err := untrusted.OpenRoot(fmt.Sprintf("/proc/%d/root", pid))
+	root, err := untrusted.OpenRoot(procfs.LivePath(pid, "root"))
 	if err != nil {
 		return nil
 	}
 	defer root.Close()
-	handle, _ := untrusted.OpenIn(root, path) // it may be meant as a path of dowse's
+	handle, _ := root.Open(path) // it may be meant as a path of dowse's
 	return handle
 }

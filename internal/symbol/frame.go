@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
+	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/source"
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
@@ -87,17 +86,10 @@ func appendWithSource(frames []Frame, frame Frame, locations []source.Location) 
 
 // readable demangles a C++ or Rust name.
 func readable(name string) string {
-	if strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") {
-		const log2MaxLength = 14 // a short name can stand for an exponentially long one
-		mangled, stub := strings.CutSuffix(name, "@plt")
-		_ = untrusted.Guard(func() error { // the mangled name will do
-			if name = demangle.Filter(mangled, demangle.MaxLength(log2MaxLength)); stub {
-				name += "@plt"
-			}
-			return nil
-		})
+	if target, isStub := strings.CutSuffix(name, "@plt"); isStub {
+		return untrusted.Printable(mangled.Full(target)) + "@plt"
 	}
-	return untrusted.Printable(name)
+	return untrusted.Printable(mangled.Full(name))
 }
 
 // callSite returns the address by which to name entry i of a stack. A return address may lie

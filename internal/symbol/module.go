@@ -41,7 +41,7 @@ func (r *Resolver) place(m process.Mapping) placed {
 		f, err := readMapped(m.File)
 		if err == nil {
 			origin := r.origin(m.File.Path)
-			origin.Open, origin.Intact = m.File.Root.Open, m.File.Intact
+			origin.Root, origin.Intact = m.File.Root, m.File.Intact
 			p.object, p.rules = object.New(f, origin), r.rulesOf(m.File.Path, m.File.Info())
 		} else if !m.File.InMemory() || !errors.Is(err, elffile.ErrNotELF) {
 			r.warn(fmt.Sprintf("%s: its frames have no names: %v", m.File.Path, err))
@@ -64,11 +64,11 @@ func readMapped(file *process.File) (*elffile.File, error) {
 		}
 		return elffile.New(bytes.NewReader(image), int64(len(image)))
 	}
-	handle, size, err := file.Handle()
+	handle, err := file.Handle()
 	if err != nil {
 		return nil, err
 	}
-	return elffile.New(handle, size)
+	return elffile.FromFile(handle)
 }
 
 func (m *module) readable(s object.Symbol) string {

@@ -5,22 +5,17 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"unsafe"
 
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
-const (
-	// MaxTable bounds a symbol, string or unwind table.
-	MaxTable = 256 << 20
-	maxNotes = 64 << 10
-	// debug/elf copies each section's name, and every name can be as long as their table.
-	maxSectionNameBytes = 256 << 20
-)
+// MaxTable bounds a symbol, string or unwind table.
+const MaxTable = 256 << 20
 
 var le = binary.LittleEndian
 
@@ -30,16 +25,18 @@ var ErrNotELF = errors.New("not an ELF file")
 // File is a little-endian ELF file.
 type File struct {
 	*elf.File
-	Reader io.ReaderAt
-	Size   int64
+	Reader  io.ReaderAt
+	Checked io.ReaderAt // Reader with the headers as they were checked, for any other parser
+	Size    int64
+	Owner   int // of one that FromFile read
 }
 
 // New parses the headers of a file of the given size.
 func New(r io.ReaderAt, size int64) (*File, error) {
 	f := &File{Reader: r, Size: size}
 	err := untrusted.Guard(func() (err error) {
-		if err = checkHeader(r); err == nil {
-			f.File, err = elf.NewFile(r)
+		if f.Checked, err = checkHeaders(r); err == nil {
+			f.File, err = elf.NewFile(f.Checked)
 		}
 		return err
 	})
@@ -50,41 +47,6 @@ func New(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-// checkHeader refuses section tables that would make debug/elf allocate without limit.
-func checkHeader(r io.ReaderAt) error {
-	var header, names [64]byte
-	n, err := r.ReadAt(header[:], 0)
-	switch {
-	case !bytes.HasPrefix(header[:], []byte(elf.ELFMAG)):
-		return ErrNotELF
-	case n < len(header):
-		return err
-	case elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2LSB:
-		return errors.New("only little-endian ELF files are supported")
-	}
-	wide := elf.Class(header[elf.EI_CLASS]) == elf.ELFCLASS64
-	table, counts := uint64(le.Uint32(header[32:])), header[46:]
-	if wide {
-		table, counts = le.Uint64(header[40:]), header[58:]
-	}
-	entrySize, count, index := uint64(le.Uint16(counts)), uint64(le.Uint16(counts[2:])), uint64(le.Uint16(counts[4:]))
-	if table == 0 && count == 0 {
-		return nil
-	}
-	if _, err := r.ReadAt(names[:40], int64(table+index*entrySize)); err != nil {
-		return err
-	}
-	size := uint64(le.Uint32(names[20:]))
-	if wide {
-		size = le.Uint64(names[32:])
-	}
-	compressed := elf.SectionFlag(le.Uint32(names[8:]))&elf.SHF_COMPRESSED != 0
-	if count == 0 || compressed || size > maxSectionNameBytes/count || count*entrySize > MaxTable {
-		return errors.New("the ELF section table is corrupt or too large")
-	}
-	return nil
 }
 
 // Present returns the named section if the file holds its contents.
@@ -132,6 +94,18 @@ func (f *File) ReadLoaded(address, limit uint64) ([]byte, error) {
 	return nil, fmt.Errorf("the file has nothing at address %#x", address)
 }
 
+// IsProgram tells a program, which may be position-independent, from a library.
+func (f *File) IsProgram() bool {
+	const maxDynamic = 1 << 20
+	if dynamic := f.SectionByType(elf.SHT_DYNAMIC); f.Type != elf.ET_EXEC && dynamic != nil {
+		if _, err := f.Read(dynamic, maxDynamic); err == nil {
+			flags, _ := f.DynValue(elf.DT_FLAGS_1)
+			return len(flags) > 0 && flags[0]&uint64(elf.DF_1_PIE) != 0
+		}
+	}
+	return f.Type == elf.ET_EXEC
+}
+
 // Bias returns what the loader added to the file's addresses, given one mapping of its code.
 func (f *File) Bias(start, size, offset uint64) (uint64, bool) {
 	for _, p := range f.Progs {
@@ -142,53 +116,23 @@ func (f *File) Bias(start, size, offset uint64) (uint64, bool) {
 	return 0, false
 }
 
-// BuildID returns the GNU build ID in hexadecimal, or "".
-func (f *File) BuildID() string {
-	read := func(r io.Reader) string {
-		notes, _ := io.ReadAll(io.LimitReader(r, maxNotes)) // a damaged note is no ID
-		return BuildIDInNotes(notes)
-	}
-	for _, name := range []string{".note.gnu.build-id", ".notes"} {
-		if s := f.Present(name); s != nil {
-			return read(s.Open())
-		}
-	}
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_NOTE {
-			if id := read(p.Open()); id != "" {
-				return id
-			}
-		}
-	}
-	return ""
-}
+// MaxName is a length that no real name has.
+const MaxName = 16 << 10
 
-// BuildIDInNotes finds the GNU build ID in a run of ELF notes.
-func BuildIDInNotes(notes []byte) string {
-	const headerSize, gnuBuildID, maxID = 12, 3, 64
-	padded := func(n uint64) uint64 { return (n + 3) &^ 3 }
-	for len(notes) >= headerSize {
-		nameSize, size := uint64(le.Uint32(notes)), uint64(le.Uint32(notes[4:]))
-		start := headerSize + padded(nameSize)
-		if start+size > uint64(len(notes)) {
-			break
-		}
-		if le.Uint32(notes[8:]) == gnuBuildID && string(notes[headerSize:headerSize+nameSize]) == "GNU\x00" && size >= 2 && size <= maxID {
-			return hex.EncodeToString(notes[start : start+size])
-		}
-		notes = notes[min(start+padded(size), uint64(len(notes))):]
-	}
-	return ""
-}
-
-// CString returns the string that starts at offset, cut at a length no real name has.
+// CString returns the string that starts at offset, cut at MaxName.
 func CString(table []byte, offset uint64) []byte {
-	const maxName = 16 << 10
 	if offset >= uint64(len(table)) {
 		return nil
 	}
-	name, _, _ := bytes.Cut(table[offset:min(offset+maxName, uint64(len(table)))], []byte{0})
+	name, _, _ := bytes.Cut(table[offset:min(offset+MaxName, uint64(len(table)))], []byte{0})
 	return name
+}
+
+// Name is CString for a table that never changes. It copies nothing, since every one of a million
+// names can be the same long run of bytes.
+func Name(table []byte, offset uint64) string {
+	name := CString(table, offset)
+	return unsafe.String(unsafe.SliceData(name), len(name))
 }
 
 // FromFile is New for an open file.
@@ -197,5 +141,9 @@ func FromFile(file *os.File) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(file, info.Size())
+	f, err := New(file, info.Size())
+	if err == nil {
+		f.Owner = untrusted.Describe(info).Owner
+	}
+	return f, err
 }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
@@ -29,6 +30,7 @@ type wanted struct {
 	buildID  string
 	checksum uint32 // of the whole file; used when there is no build ID
 	paths    []string
+	anyOwner bool // the user, and no traced program, chose where to look
 }
 
 func (o *Object) findDebugFile() (*elffile.File, error) {
@@ -64,12 +66,12 @@ func (o *Object) find(w wanted) (*elffile.File, error) {
 		}
 	}
 	var problem error
-	for _, open := range []func(string) (*os.File, error){o.origin.Open, untrusted.Open} {
+	for _, root := range slices.Compact([]untrusted.Root{o.origin.Root, {}}) {
 		for _, candidate := range append(paths, w.paths...) {
-			if open == nil || candidate == o.origin.Path {
+			if candidate == o.origin.Path {
 				continue
 			}
-			f, err := o.open(open, candidate, w)
+			f, err := o.open(root, candidate, w)
 			if err == nil {
 				return f, nil
 			}
@@ -85,16 +87,21 @@ func (o *Object) find(w wanted) (*elffile.File, error) {
 	if cached == "" {
 		return nil, errors.Join(problem, err)
 	}
-	return o.open(untrusted.Open, cached, w)
+	w.anyOwner = true
+	return o.open(untrusted.Root{}, cached, w)
 }
 
-func (o *Object) open(open func(string) (*os.File, error), path string, w wanted) (*elffile.File, error) {
-	file, err := open(path)
+func (o *Object) open(root untrusted.Root, path string, w wanted) (*elffile.File, error) {
+	file, err := root.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	f, err := elffile.FromFile(file)
-	if err == nil && !w.matches(f) {
+	switch {
+	case err != nil:
+	case !w.anyOwner && !o.believes(f.Owner):
+		err = fmt.Errorf("it belongs to user %d, who is neither root nor the owner of what it describes", f.Owner)
+	case !w.matches(f):
 		err = errors.New("it is from another build")
 	}
 	if err != nil {
@@ -104,6 +111,10 @@ func (o *Object) open(open func(string) (*os.File, error), path string, w wanted
 	o.OnClose(func() { file.Close() })
 	return f, nil
 }
+
+// believes keeps one user from describing another's code. Anyone can copy a build ID, and a false
+// address would put a breakpoint inside an instruction, in every process that runs the code.
+func (o *Object) believes(owner int) bool { return untrusted.Trusts(owner) || owner == o.ELF.Owner }
 
 func (w wanted) matches(f *elffile.File) bool {
 	if w.buildID != "" {
@@ -123,7 +134,7 @@ func (o *Object) readDWARF() (*source.Data, error) {
 	}
 	shared, err := o.readSharedDWARF(f)
 	if err != nil {
-		o.report("shared DWARF", err)
+		o.Report("shared DWARF", err)
 	}
 	return source.New(f.File, o.sectionReader(f), shared)
 }
@@ -167,7 +178,7 @@ func (o *Object) sectionReader(f *elffile.File) func(*elf.Section) ([]byte, erro
 // as a kernel's is, or nil.
 func ByBuildID(buildID string, paths []string, origin Origin) (*Object, error) {
 	finder := &Object{origin: origin}
-	f, err := finder.find(wanted{buildID: buildID, paths: paths})
+	f, err := finder.find(wanted{buildID: buildID, paths: paths, anyOwner: true})
 	if f == nil {
 		return nil, err
 	}

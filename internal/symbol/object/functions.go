@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,8 +20,19 @@ type Function struct {
 
 // Functions lists every name that any of the object's tables has for a function.
 func (o *Object) Functions() (functions []Function) {
-	seen := map[Symbol]bool{}
+	// Names may overlap, so their table's size is no bound on the work that they make.
+	const maxNameBytes = 2 * elffile.MaxTable
+	seen, nameBytes := map[Symbol]bool{}, 0
+	defer func() {
+		if nameBytes > maxNameBytes {
+			o.Report("symbol table", fmt.Errorf("its names add up to more than the limit of %d bytes", maxNameBytes))
+			functions = nil
+		}
+	}()
 	add := func(f Function) {
+		if nameBytes += len(f.Name); nameBytes > maxNameBytes {
+			return
+		}
 		if _, isGo := o.goTable().Lookup(f.Start); !seen[f.Symbol] && f.Name != "" && isGo == f.Go {
 			seen[f.Symbol], functions = true, append(functions, f)
 		}
@@ -33,11 +45,11 @@ func (o *Object) Functions() (functions []Function) {
 	read := func(f *elffile.File, kind elf.SectionType) {
 		symbols, err := f.ReadSymbols(kind)
 		if err != nil {
-			o.report("symbol table", err)
+			o.Report("symbol table", err)
 		}
 		for s := range symbols.Defined() {
 			if kind := elf.ST_TYPE(s.Info); kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC {
-				name, _, _ := strings.Cut(string(elffile.CString(symbols.Strings, uint64(s.Name))), "@")
+				name, _, _ := strings.Cut(elffile.Name(symbols.Strings, uint64(s.Name)), "@")
 				add(Function{Symbol: Symbol{name, s.Value}, Size: s.Size, Indirect: kind == elf.STT_GNU_IFUNC, Global: elf.ST_BIND(s.Info) != elf.STB_LOCAL})
 			}
 		}
@@ -52,7 +64,7 @@ func (o *Object) Functions() (functions []Function) {
 	} else if mini, _ := o.readMiniDebugInfo(); mini != nil {
 		for _, e := range mini.entries {
 			if sectionEnd(o.ELF, e.start) != 0 {
-				add(Function{Symbol: Symbol{string(mini.name(e)), e.start}, Size: uint64(e.size)})
+				add(Function{Symbol: Symbol{mini.name(e), e.start}, Size: uint64(e.size)})
 			}
 		}
 	}
@@ -81,7 +93,7 @@ func (o *Object) Imports() map[uint64]Import {
 				imports[le.Uint64(entries)] = Import{Chooser: le.Uint64(entries[16:])}
 			case uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_GLOB_DAT):
 				if index < symbols.Len() {
-					imports[le.Uint64(entries)] = Import{Name: string(elffile.CString(symbols.Strings, uint64(symbols.At(index).Name)))}
+					imports[le.Uint64(entries)] = Import{Name: elffile.Name(symbols.Strings, uint64(symbols.At(index).Name))}
 				}
 			}
 		}

@@ -3,15 +3,9 @@
 package object
 
 import (
-	"bufio"
-	"bytes"
 	"debug/elf"
 	"fmt"
-	"io"
-	"os"
 	"sync"
-
-	"github.com/ulikunitz/xz"
 
 	"github.com/dowse/dowse/internal/symbol/debuginfod"
 	"github.com/dowse/dowse/internal/symbol/elffile"
@@ -29,8 +23,8 @@ type Symbol struct {
 // Origin says where an object is, and where to look for its debug file.
 type Origin struct {
 	Path       string
-	Open       func(path string) (*os.File, error) // as the object's process would; nil means as dowse does
-	DebugRoots []string                            // folders like /usr/lib/debug
+	Root       untrusted.Root // of a process that has it
+	DebugRoots []string       // folders like /usr/lib/debug
 	Debuginfod *debuginfod.Client
 	Warn       func(message string)
 	Intact     func() error // fails once the file has changed, so that no later read is believed; may be nil
@@ -82,14 +76,15 @@ func lazily[T any](o *Object, part string, read func() (*T, error)) func() *T {
 			return err
 		})
 		if err != nil {
-			o.report(part, err)
+			o.Report(part, err)
 			return nil
 		}
 		return value
 	})
 }
 
-func (o *Object) report(part string, err error) {
+// Report says, once for each part of the object, that the part is damaged.
+func (o *Object) Report(part string, err error) {
 	o.mu.Lock()
 	known := o.damaged[part]
 	o.damaged[part] = true
@@ -125,33 +120,9 @@ func (o *Object) Source(address uint64) []source.Location {
 	}
 	locations, err := o.dwarf().Lookup(address)
 	if err != nil {
-		o.report("DWARF", err)
+		o.Report("DWARF", err)
 	}
 	return locations
-}
-
-func (o *Object) readMiniDebugInfo() (*symbolTable, error) {
-	const limit = 64 << 20
-	section := o.ELF.Present(".gnu_debugdata")
-	if section == nil {
-		return nil, nil
-	}
-	stream, err := xz.NewReader(bufio.NewReader(section.Open()))
-	if err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(stream, limit))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) == limit {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d bytes", limit)
-	}
-	inner, err := elffile.New(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return nil, err
-	}
-	return readSymbolTable(inner, elf.SHT_SYMTAB)
 }
 
 // OnClose adds to what Close does.

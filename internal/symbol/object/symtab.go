@@ -1,12 +1,12 @@
 package object
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"math"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
 )
@@ -71,7 +71,7 @@ func (t *symbolTable) compare(a, b symbolEntry) int {
 	}
 	rank := func(e symbolEntry) []int {
 		name := t.name(e)
-		ranks := []int{0, 0, len(name) - len(bytes.TrimLeft(name, "_")), len(name)}
+		ranks := []int{0, 0, len(name) - len(strings.TrimLeft(name, "_")), len(name)}
 		if e.size == 0 {
 			ranks[0] = 1
 		}
@@ -80,7 +80,7 @@ func (t *symbolTable) compare(a, b symbolEntry) int {
 		}
 		return ranks
 	}
-	return cmp.Or(slices.Compare(rank(a), rank(b)), bytes.Compare(t.name(a), t.name(b)))
+	return cmp.Or(slices.Compare(rank(a), rank(b)), strings.Compare(t.name(a), t.name(b)))
 }
 
 // settleExtents links nested symbols and gives an extent to those without a size. Only a table
@@ -119,8 +119,8 @@ func sectionEnd(f *elffile.File, address uint64) uint64 {
 }
 
 // name drops the version from names such as memcpy@@GLIBC_2.14.
-func (t *symbolTable) name(e symbolEntry) []byte {
-	name, _, _ := bytes.Cut(elffile.CString(t.strings, uint64(e.name)), []byte{'@'})
+func (t *symbolTable) name(e symbolEntry) string {
+	name, _, _ := strings.Cut(elffile.Name(t.strings, uint64(e.name)), "@")
 	return name
 }
 
@@ -131,7 +131,7 @@ func (t *symbolTable) lookup(address uint64) (Symbol, bool) {
 	i := int32(sort.Search(len(t.entries), func(i int) bool { return t.entries[i].start > address }) - 1)
 	for ; i >= 0; i = t.entries[i].within {
 		if e := t.entries[i]; e.holds(address) {
-			return Symbol{string(t.name(e)) + t.suffix, e.start}, true
+			return Symbol{t.name(e) + t.suffix, e.start}, true
 		}
 	}
 	return Symbol{}, false

@@ -55,6 +55,9 @@ func isHeader(data []byte) bool {
 		(data[headerQuantum] == 1 || data[headerQuantum] == 4) && data[7] == 8
 }
 
+// The largest programs have under a million.
+const maxFunctions = 1 << 22
+
 var errCorrupt = errors.New("the Go function table is corrupt")
 
 func parse(data []byte) (*Table, error) {
@@ -70,7 +73,7 @@ func parse(data []byte) (*Table, error) {
 		*part = data[offset:]
 	}
 	count := le.Uint64(data[headerCount:])
-	if count >= uint64(len(t.functions))/8 {
+	if count >= uint64(len(t.functions))/8 || count > maxFunctions {
 		return nil, errCorrupt
 	}
 	t.count = int(count)
@@ -121,7 +124,7 @@ func (t *Table) Lookup(address uint64) (Func, bool) {
 func (f Func) field(offset uint64) uint64 { return word(f.table.functions, f.record+offset) }
 
 // Name returns the function's name, such as main.(*T).Method.
-func (f Func) Name() string { return string(elffile.CString(f.table.names, f.field(funcName))) }
+func (f Func) Name() string { return elffile.Name(f.table.names, f.field(funcName)) }
 
 func (f Func) flags() uint64 { return f.field(f.table.funcSize-4) >> 8 }
 

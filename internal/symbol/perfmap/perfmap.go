@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxFile = 256 << 20
-	maxLine = 64 << 10
+	maxFile    = 256 << 20
+	maxLine    = 64 << 10
+	maxSymbols = 1 << 22 // a short line takes several times its size in memory
 )
 
 // Symbol is a piece of generated code.
@@ -52,6 +53,9 @@ func (m *Map) Update(file io.ReaderAt, size int64) error {
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
+		}
+		if len(m.symbols) == maxSymbols {
+			return fmt.Errorf("it has more than the limit of %d names", maxSymbols)
 		}
 		if symbol, ok := parseLine(line); ok {
 			m.symbols = append(m.symbols, symbol)

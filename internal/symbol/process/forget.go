@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // Forget drops the images that ended before a time, even those that a probe has seen. It closes and
@@ -18,7 +20,7 @@ func (t *Tracker) Forget(before uint64) []*File {
 	t.catchUp()
 	t.endVanished()
 	t.ended = slices.DeleteFunc(t.ended, func(im *image) bool { return im.confirmed < before })
-	files, roots := map[*File]bool{}, map[Root]bool{{}: true}
+	files, roots := map[*File]bool{}, map[untrusted.Root]bool{{}: true}
 	for _, history := range t.images {
 		for _, im := range slices.Clone(history) {
 			if im.exited && im.confirmed < before {
@@ -36,14 +38,14 @@ func (t *Tracker) Forget(before uint64) []*File {
 func (t *Tracker) endVanished() {
 	for pid := range t.images {
 		if im := t.current(pid); !im.exited {
-			if _, err := os.Stat(procPath(pid, "")); errors.Is(err, os.ErrNotExist) {
+			if _, err := os.Stat(procfs.Path(pid, "")); errors.Is(err, os.ErrNotExist) {
 				t.end(im, sideband.Now())
 			}
 		}
 	}
 }
 
-func (im *image) noteUses(files map[*File]bool, roots map[Root]bool) {
+func (im *image) noteUses(files map[*File]bool, roots map[untrusted.Root]bool) {
 	for _, m := range im.mappings {
 		files[m.File] = true
 	}
@@ -58,7 +60,7 @@ func (im *image) noteUses(files map[*File]bool, roots map[Root]bool) {
 // Keep spares the file from Forget, for a caller that holds on to its handle.
 func (f *File) Keep() { f.kept.Store(true) }
 
-func (c *files) keepOnly(files map[*File]bool, roots map[Root]bool) (closed []*File) {
+func (c *files) keepOnly(files map[*File]bool, roots map[untrusted.Root]bool) (closed []*File) {
 	c.all = slices.DeleteFunc(c.all, func(f *File) bool {
 		if files[f] || f.kept.Load() {
 			roots[f.Root] = true
@@ -73,9 +75,9 @@ func (c *files) keepOnly(files map[*File]bool, roots map[Root]bool) (closed []*F
 		}
 		return true
 	})
-	maps.DeleteFunc(c.roots, func(_ string, root Root) bool {
+	maps.DeleteFunc(c.roots, func(_ rootKey, root untrusted.Root) bool {
 		if !roots[root] {
-			root.folder.Close()
+			root.Close()
 			c.held--
 		}
 		return !roots[root]

@@ -3,7 +3,9 @@ package process
 import (
 	"slices"
 
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // An image that no probe has seen is forgotten once this many others have ended after it.
@@ -150,9 +152,9 @@ func (t *Tracker) addMapping(im *image, m Mapping) {
 
 func (t *Tracker) holdPerfMap(im *image) {
 	if im.jit == nil || im.jit.pid != im.pid {
-		im.jit = newJIT(im, t.files.root(im.pid))
+		im.jit = newJIT(im, t.files.root(procfs.LiveThread(im.pid)))
 	}
-	if im.jit.root != (Root{}) {
+	if im.jit.root != (untrusted.Root{}) {
 		im.jit.hold()
 	}
 }
@@ -189,7 +191,7 @@ func (t *Tracker) adopt(pid int, s snapshot, at uint64, followed bool) {
 	var mappings []Mapping
 	for _, region := range s.regions {
 		if region.Path != "[vsyscall]" {
-			mappings = append(mappings, t.files.mapping(pid, region, 0))
+			mappings = append(mappings, t.files.mapping(s.witness, region, 0))
 		}
 	}
 	if im.complete && !im.followed() { // changes went unreported

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -15,7 +16,7 @@ import (
 type JIT struct {
 	Path    string
 	pid     int
-	root    Root
+	root    untrusted.Root
 	owner   int // negative if unknown
 	started time.Time
 
@@ -24,7 +25,7 @@ type JIT struct {
 	symbols perfmap.Map
 }
 
-func newJIT(im *image, root Root) *JIT {
+func newJIT(im *image, root untrusted.Root) *JIT {
 	ownPID, owner, ok := readCredentials(im.pid)
 	if !ok {
 		owner = -1
@@ -45,23 +46,31 @@ func (j *JIT) open() error {
 	if j.file != nil {
 		return nil
 	}
-	file, err := j.root.Open(j.Path)
+	file, err := j.root.OpenNoFollow(j.Path) // or any process could have a file of root's read as its names
 	if err != nil {
 		return err
 	}
 	info, err := file.Stat()
 	if err == nil {
-		if _, owner := untrusted.Identity(info); owner != 0 && j.owner >= 0 && owner != j.owner {
-			err = fmt.Errorf("it belongs to user %d, not to the process's user", owner)
-		} else if info.ModTime().Before(j.started) {
-			err = fmt.Errorf("it was left by an earlier process: %w", os.ErrNotExist)
-		}
+		err = j.check(info)
 	}
 	if err != nil {
 		file.Close()
 		return err
 	}
 	j.file = file
+	return nil
+}
+
+func (j *JIT) check(info os.FileInfo) error {
+	switch details := untrusted.Describe(info); {
+	case details.Owner != 0 && j.owner >= 0 && details.Owner != j.owner:
+		return fmt.Errorf("it belongs to user %d, not to the process's user", details.Owner)
+	case details.Owner != j.owner && details.Links > 1:
+		return errors.New("it is a hard link to another user's file")
+	case info.ModTime().Before(j.started):
+		return fmt.Errorf("it was left by an earlier process: %w", os.ErrNotExist)
+	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
 )
 
@@ -18,24 +19,17 @@ type snapshot struct {
 	started uint64 // no later than the process's fork
 	layout  string // differs between any two images of a PID, as far as /proc can tell
 	threads []int
+	witness int // the thread that showed the regions
 	regions []sideband.Region
 }
-
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // ErrGone is the error for a process that has exited, or never was.
 var ErrGone = errors.New("there is no process")
 
 func listThreads(pid int) ([]int, error) {
-	entries, err := os.ReadDir(procPath(pid, "task"))
+	threads, err := procfs.Threads(pid)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%w %d", ErrGone, pid)
-	}
-	var threads []int
-	for _, entry := range entries {
-		if tid, err := strconv.Atoi(entry.Name()); err == nil {
-			threads = append(threads, tid)
-		}
 	}
 	return threads, err
 }
@@ -48,11 +42,11 @@ func takeSnapshot(pid int) (s snapshot, err error) {
 	// A first thread that has exited before the others shows nothing.
 	for _, tid := range s.threads {
 		var maps, stat []byte
-		if maps, err = os.ReadFile(procPath(tid, "maps")); len(maps) == 0 {
+		if maps, err = os.ReadFile(procfs.Path(tid, "maps")); len(maps) == 0 {
 			continue
 		}
-		if stat, err = os.ReadFile(procPath(pid, "stat")); err == nil {
-			s.regions = parseMaps(string(maps))
+		if stat, err = os.ReadFile(procfs.Path(pid, "stat")); err == nil {
+			s.witness, s.regions = tid, parseMaps(string(maps))
 			s.readStat(string(stat))
 		}
 		break
@@ -98,7 +92,7 @@ func parseMaps(text string) []sideband.Region {
 
 // readCredentials returns the PID that a process knows itself by, and who owns what it creates.
 func readCredentials(pid int) (ownPID, uid int, ok bool) {
-	status, err := os.ReadFile(procPath(pid, "status"))
+	status, err := os.ReadFile(procfs.Path(pid, "status"))
 	ownPID = pid
 	for line := range strings.Lines(string(status)) {
 		switch fields := strings.Fields(line); {

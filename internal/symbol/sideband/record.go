@@ -82,7 +82,7 @@ func decode(raw []byte, marksExecs bool) (r Record, wanted bool) {
 	case recordMmap:
 		r.Kind, r.PID, r.TID, r.Region = Mmap, word(0), word(1), decodeBounds(body[8:], body[32:])
 		if info, err := os.Stat(r.Path); err == nil { // the record has only a path to know the file by
-			r.Inode, _ = untrusted.Identity(info)
+			r.Inode = untrusted.Describe(info).Inode
 		}
 	case recordMmap2:
 		r.Kind, r.PID, r.TID, r.Region = Mmap, word(0), word(1), decodeRegion(body[8:], misc)

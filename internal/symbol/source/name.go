@@ -15,10 +15,8 @@ func (d *Data) functionName(offset dwarf.Offset, hops int) (name string, linked 
 	if d == nil || d.dwarf == nil || hops > maxHops {
 		return "", false
 	}
-	reader := d.dwarf.Reader()
-	reader.Seek(offset)
-	entry, err := reader.Next()
-	if entry == nil || err != nil {
+	entry := d.entryAt(offset)
+	if entry == nil {
 		return "", false
 	}
 	for _, attr := range []dwarf.Attr{dwarf.AttrLinkageName, attrMIPSLinkageName} {

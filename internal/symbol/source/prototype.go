@@ -36,9 +36,7 @@ func (d *Data) Prototype(address uint64) (p Prototype, found bool) {
 }
 
 func (d *Data) readPrototype(offset dwarf.Offset) (p Prototype) {
-	reader := d.dwarf.Reader()
-	reader.Seek(offset)
-	entry, _ := reader.Next()
+	entry := d.entryAt(offset)
 	// A copy of a function that is also inlined may list its parameters in any order.
 	entry = cmp.Or(d.at(entry, dwarf.AttrAbstractOrigin), entry)
 	if result, typed := d.typeOf(entry); typed {
@@ -64,10 +62,15 @@ func (d *Data) at(entry *dwarf.Entry, attribute dwarf.Attr) *dwarf.Entry {
 	if !ok {
 		return nil
 	}
+	return d.entryAt(offset)
+}
+
+// entryAt returns nil for an entry that cannot be read.
+func (d *Data) entryAt(offset dwarf.Offset) *dwarf.Entry {
 	reader := d.dwarf.Reader()
 	reader.Seek(offset)
-	target, _ := reader.Next()
-	return target
+	entry, _ := reader.Next()
+	return entry
 }
 
 // declarationOf returns the entry that has an entry's type.
@@ -86,11 +89,11 @@ func (d *Data) typeOf(entry *dwarf.Entry) (t dwarf.Type, typed bool) {
 	case isReference(target):
 		pointer := &dwarf.PtrType{CommonType: dwarf.CommonType{ByteSize: 8}, Type: &dwarf.VoidType{}}
 		if target = d.at(target, dwarf.AttrType); target != nil {
-			pointer.Type, _ = d.dwarf.Type(target.Offset)
+			pointer.Type = d.readType(target.Offset)
 		}
 		t = pointer
 	default:
-		t, _ = d.dwarf.Type(target.Offset)
+		t = d.readType(target.Offset)
 	}
 	return t, entry.Val(dwarf.AttrType) != nil
 }

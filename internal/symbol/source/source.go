@@ -74,6 +74,7 @@ type Data struct {
 	units   extents[*dwarf.Entry]
 	decoded map[*dwarf.Entry]*unit
 	cached  int
+	sound   map[dwarf.Offset]*shape // the types that have been read
 }
 
 // Present reports whether a file has DWARF of its own.
@@ -97,7 +98,7 @@ func New(f *elf.File, read func(*elf.Section) ([]byte, error), shared *Data) (*D
 			}
 		}
 	}
-	d := &Data{shared: shared, strings: sections["str"], decoded: map[*dwarf.Entry]*unit{}}
+	d := &Data{shared: shared, strings: sections["str"], decoded: map[*dwarf.Entry]*unit{}, sound: map[dwarf.Offset]*shape{}}
 	if sections["info"] == nil { // a shared file may have only strings
 		return d, nil
 	}

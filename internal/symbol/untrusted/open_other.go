@@ -16,14 +16,26 @@ func Open(path string) (*os.File, error) {
 	return os.Open(path)
 }
 
-// OpenIn needs Linux.
-func OpenIn(*os.File, string) (*os.File, error) { return nil, errors.ErrUnsupported }
+// Root is always dowse's own root folder.
+type Root struct{}
 
 // OpenRoot needs Linux.
-func OpenRoot(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+func OpenRoot(string) (Root, error) { return Root{}, errors.ErrUnsupported }
 
-// Identity needs Linux.
-func Identity(fs.FileInfo) (inode uint64, owner int) { return 0, 0 }
+// Close does nothing.
+func (Root) Close() {}
+
+// Open opens a regular file for reading.
+func (Root) Open(path string) (*os.File, error) { return Open(path) }
+
+// OpenNoFollow needs Linux.
+func (Root) OpenNoFollow(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+// Describe needs Linux.
+func Describe(fs.FileInfo) Details { return Details{} }
+
+// Identify needs Linux.
+func Identify(string) (ID, error) { return ID{}, errors.ErrUnsupported }
 
 // Map needs Linux.
 func Map(*os.File, int64) (data []byte, unmap func(), err error) {
