@@ -5,6 +5,7 @@ import (
 
 	"github.com/dowse/dowse/internal/machinecode"
 	"github.com/dowse/dowse/internal/provider"
+	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/object"
 )
 
@@ -55,7 +56,7 @@ func (p *Processes) entryProbes(f *file, function object.Function) ([]*provider.
 		}
 		goesOn := in.Flow == machinecode.Branch
 		if in.Fragile || goesOn && (i+1 == len(list) || list[i+1].Fragile) {
-			p.note("entry also fires at each pass of a loop that starts there", readable(function.Name))
+			p.note("entry also fires at each pass of a loop that starts there", mangled.Short(function.Name))
 			continue
 		}
 		probes[0].Point.Flags = provider.NeedsNoMark

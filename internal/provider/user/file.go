@@ -36,6 +36,7 @@ type file struct {
 	imports   func() map[uint64]object.Import
 	declared  func() []declaration
 	goid      func() provider.Operand
+	variables func() map[string]uint64
 	exits     map[uint64]*exits
 	blocks    map[uint64][]byte
 	cOperands []provider.Operand // of every entry but Go's
@@ -51,6 +52,7 @@ type place struct {
 func newFile(opened *symbol.File, a *arch.Arch) *file {
 	f := &file{File: opened, arch: a, module: untrusted.Printable(path.Base(opened.Path)), exits: map[uint64]*exits{}, blocks: map[uint64][]byte{}, types: ctype.Program{}}
 	f.functions, f.imports, f.declared, f.goid = sync.OnceValue(f.listFunctions), sync.OnceValue(f.Imports), sync.OnceValue(f.readNotes), sync.OnceValue(f.findGoid)
+	f.variables = sync.OnceValue(f.findVariables)
 	f.extents = sync.OnceValue(func() []unwind.Extent { return unwind.Extents(f.ELF) })
 	f.byName = sync.OnceValue(func() map[string][]object.Function {
 		byName := map[string][]object.Function{}
@@ -82,11 +84,6 @@ func (f *file) isForeign() bool {
 	return f.ELF.Class != elf.ELFCLASS64 || f.ELF.Machine != map[*arch.Arch]elf.Machine{arch.AMD64: elf.EM_X86_64, arch.ARM64: elf.EM_AARCH64}[f.arch]
 }
 
-func (f *file) isProgram() bool {
-	flags, _ := f.ELF.DynValue(elf.DT_FLAGS_1)
-	return f.ELF.Type == elf.ET_EXEC || len(flags) > 0 && flags[0]&uint64(elf.DF_1_PIE) != 0
-}
-
 func (f *file) isLoader() bool { return strings.HasPrefix(f.module, "ld-") }
 
 // goesBy allows the abbreviations that DTrace does: libc and libc.so for libc.so.6.
@@ -94,13 +91,13 @@ func (f *file) goesBy(d provider.Description) bool {
 	pattern := d.Parts[provider.ModulePart]
 	rest, abbreviated := strings.CutPrefix(f.module, pattern)
 	return d.Allows(provider.ModulePart, f.module) || f.isLoader() && slices.Contains([]string{"ld", "ld.so", "ld.so.1"}, pattern) ||
-		abbreviated && (rest[0] == '.' || len(rest) > 1 && rest[0] == '-' && unicode.IsDigit(rune(rest[1])))
+		abbreviated && (rest == "" || rest[0] == '.' || len(rest) > 1 && rest[0] == '-' && unicode.IsDigit(rune(rest[1])))
 }
 
 // offset returns where an address is in the file, or zero if no segment with the flag holds it.
 func (f *file) offset(address uint64, flag elf.ProgFlag) uint64 {
 	for _, p := range f.ELF.Progs {
-		if p.Type == elf.PT_LOAD && p.Flags&flag != 0 && address-p.Vaddr < p.Filesz {
+		if p.Type == elf.PT_LOAD && p.Flags&flag != 0 && address-p.Vaddr < p.Filesz && f.ELF.Holds(p.Off, p.Filesz) {
 			return address - p.Vaddr + p.Off
 		}
 	}

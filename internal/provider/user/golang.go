@@ -12,6 +12,7 @@ import (
 	"github.com/dowse/dowse/internal/machinecode"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/symbol/object"
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // pastStackCheck returns the index of the first instruction after a Go function's test for room.
@@ -45,7 +46,11 @@ func (f *file) usesGoRegisters(function object.Function) bool {
 
 // findGoid goes by the version, since stripping removes the runtime's types.
 func (f *file) findGoid() provider.Operand {
-	info, err := buildinfo.Read(f.Handle)
+	var info *buildinfo.BuildInfo
+	err := untrusted.Guard(func() (err error) {
+		info, err = buildinfo.Read(f.ELF.Checked)
+		return err
+	})
 	if err != nil {
 		return provider.Operand{Lost: true}
 	}
@@ -68,10 +73,11 @@ func goWords(t *ctype.Type) (words int) {
 		return t.Len * goWords(t.Elem)
 	case t.IsComposite():
 		for _, member := range t.Members() {
-			if goWords(member.Type) < 0 {
+			more := goWords(member.Type)
+			if more < 0 {
 				return -1
 			}
-			words += goWords(member.Type)
+			words += more
 		}
 	}
 	return words

@@ -4,29 +4,15 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/dowse/dowse/internal/provider"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/symbol/mangled"
 )
 
-// readable is a C++ or Rust name as its source has it, without parameters.
-func readable(name string, options ...demangle.Option) string {
-	if !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R") {
-		return name
-	}
-	_ = untrusted.Guard(func() error { // the mangled name will do
-		name = demangle.Filter(name, append(options, demangle.NoParams, demangle.MaxLength(12))...)
-		return nil
-	})
-	return strings.ReplaceAll(name, "[abi:cxx11]", "")
-}
-
 // allowsReadable lets a template's name stand for all its instances.
-func allowsReadable(d provider.Description, mangled string) bool {
-	name := readable(mangled)
+func allowsReadable(d provider.Description, symbol string) bool {
+	name := mangled.Short(symbol)
 	return d.Allows(provider.FunctionPart, name) ||
-		strings.Contains(name, "<") && d.Allows(provider.FunctionPart, readable(mangled, demangle.NoTemplateParams))
+		strings.Contains(name, "<") && d.Allows(provider.FunctionPart, mangled.Template(symbol))
 }
 
 // mangledWord returns a word that is in the mangled form of any name that a pattern matches, to

@@ -7,17 +7,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/dowse/dowse/internal/arch"
 	"github.com/dowse/dowse/internal/provider"
 )
 
+// Only arm64's operands have spaces, which are inside brackets.
+var operandPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^ \[]*\[[^\]]*\]|\S+`) })
+
 // parseOperands reads a note's arguments, such as "-4@%edi 8@-16(%rbp)" or "8@[sp, 16]". locate
 // gives a variable's distance from the probe, whose address is given if the program never moves.
 func parseOperands(a *arch.Arch, text string, fixed uint64, locate func(string) (int64, bool)) (operands []provider.Operand) {
-	// Only arm64's have spaces, which are inside brackets.
-	for _, word := range regexp.MustCompile(`[^ \[]*\[[^\]]*\]|\S+`).FindAllString(text, maxArgs) {
+	for _, word := range operandPattern().FindAllString(text, maxArgs) {
 		width, place, sized := strings.Cut(word, "@")
 		if !sized {
 			width, place = "8", word

@@ -13,6 +13,7 @@ import (
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
+	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
@@ -149,11 +150,11 @@ func (p functions) probesOf(s *scope, f *file, function named, d provider.Descri
 		if !d.Allows(provider.NamePart, name) || len(function.parts) == 0 {
 			return
 		}
-		probes = append(probes, p.probes(s, probeKey{f, "pid", function.name, name}, readable(function.name), func() (all []*provider.Probe) {
+		probes = append(probes, p.probes(s, probeKey{f, "pid", function.name, name}, mangled.Short(function.name), func() (all []*provider.Probe) {
 			for _, part := range function.parts {
 				made, err := make(part)
 				if err != nil {
-					p.note("skipped, as "+err.Error(), readable(function.name)+":"+name)
+					p.note("skipped, as "+err.Error(), mangled.Short(function.name)+":"+name)
 				}
 				p.claim(s, place{f, part.Start}, function.name)
 				all = append(all, made...)
@@ -181,7 +182,7 @@ func (p functions) probesOf(s *scope, f *file, function named, d provider.Descri
 	function.parts = function.parts[:1]
 	list, err := f.decode(f.extentOf(function.parts[0]))
 	if err != nil {
-		p.note("skipped, as "+err.Error(), readable(function.name))
+		p.note("skipped, as "+err.Error(), mangled.Short(function.name))
 	}
 	for _, in := range list {
 		offset := in.Address - function.parts[0].Start

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dowse/dowse/internal/machinecode"
 	"github.com/dowse/dowse/internal/provider"
+	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/unwind"
 )
@@ -147,7 +148,7 @@ func (p *Processes) returnProbes(s *scope, f *file, function object.Function) (p
 			// A mark goes by the stack pointer, and Go's stacks move.
 			if reached, ok := s.reach(r, jump, r.offset); ok && !function.Go && len(regions) < maxRegions {
 				if r.depth > 0 && jump.Target == function.Start && r.file == f {
-					p.note("may call itself through tail calls, and then one return ends several calls", readable(function.Name))
+					p.note("may call itself through tail calls, and then one return ends several calls", mangled.Short(function.Name))
 				}
 				for _, next := range reached {
 					if !slices.ContainsFunc(regions, func(known region) bool { return known.file == next.file && known.Start == next.Start }) {

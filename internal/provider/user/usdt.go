@@ -1,18 +1,14 @@
 package user
 
 import (
-	"bytes"
-	"cmp"
-	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/dowse/dowse/internal/btfscan"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
+	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/process"
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
@@ -112,14 +108,14 @@ func (p declared) matchIn(s *scope, f *file, d provider.Description) (probes []*
 			continue
 		}
 		function, _ := f.Symbol(site.address)
-		if key := (probeKey{f, site.provider, function.Name, site.name}); d.Allows(provider.FunctionPart, function.Name) || d.Allows(provider.FunctionPart, readable(function.Name)) {
+		if key := (probeKey{f, site.provider, function.Name, site.name}); d.Allows(provider.FunctionPart, function.Name) || d.Allows(provider.FunctionPart, mangled.Short(function.Name)) {
 			if sites[key] = append(sites[key], site); len(sites[key]) == 1 {
 				keys = append(keys, key)
 			}
 		}
 	}
 	for _, key := range keys {
-		probes = append(probes, p.probes(s, key, readable(key.function), func() (made []*provider.Probe) {
+		probes = append(probes, p.probes(s, key, mangled.Short(key.function), func() (made []*provider.Probe) {
 			for _, site := range sites[key] {
 				made = append(made, f.declaredProbe(site))
 			}
@@ -127,64 +123,4 @@ func (p declared) matchIn(s *scope, f *file, d provider.Description) (probes []*
 		})...)
 	}
 	return probes
-}
-
-// declaration is one site of a probe.
-type declaration struct {
-	provider, name, arguments string
-	address, semaphore        uint64
-}
-
-func (f *file) declaredProbe(site declaration) *provider.Probe {
-	var fixed uint64
-	if f.ELF.Type == elf.ET_EXEC {
-		fixed = site.address
-	}
-	probe := f.probeAt(site.address, rankInstruction, provider.Point{Args: parseOperands(f.arch, site.arguments, fixed, func(name string) (int64, bool) {
-		for _, table := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
-			symbols, _ := f.ELF.ReadSymbols(table)
-			if variable, found := symbols.Find(name); found {
-				return int64(variable.Value - site.address), true
-			}
-		}
-		return 0, false
-	})})
-	var types []string
-	for _, operand := range probe.Point.Args {
-		types = append(types, btfscan.Integer(int(cmp.Or(operand.Size, 8)), operand.Signed).Type)
-	}
-	probe.Spot.Semaphore, probe.Declare = f.offset(site.semaphore, elf.PF_W), provider.Typed(types...)
-	return probe
-}
-
-// readNotes reads the notes that <sys/sdt.h> leaves, up to the first that is damaged.
-func (f *file) readNotes() (sites []declaration) {
-	const header, owner, addresses = 12, "stapsdt\x00", 24
-	section := f.ELF.Present(".note.stapsdt")
-	if section == nil {
-		return nil
-	}
-	le := binary.LittleEndian
-	notes, _ := f.ELF.Read(section, 16<<20)
-	for len(notes) >= header+len(owner) && string(notes[header:][:len(owner)]) == owner {
-		size := int(le.Uint32(notes[4:]))
-		if notes = notes[header+len(owner):]; size < addresses || size > len(notes) {
-			break
-		}
-		var moved uint64 // by prelinking
-		if base := f.ELF.Section(".stapsdt.base"); base != nil {
-			moved = base.Addr - le.Uint64(notes[8:])
-		}
-		texts := append(strings.Split(string(notes[addresses:size]), "\x00"), "", "")
-		site := declaration{provider: dashed(texts[0]), name: dashed(texts[1]), arguments: texts[2], address: le.Uint64(notes) + moved}
-		if semaphore := le.Uint64(notes[16:]); semaphore != 0 {
-			site.semaphore = semaphore + moved
-		}
-		// Each is a no-op. A note that points elsewhere is stale, and a breakpoint there could do harm.
-		if code, _ := f.ELF.ReadLoaded(site.address, 4); bytes.HasPrefix(code, []byte{0x90}) || string(code) == "\x1f\x20\x03\xd5" {
-			sites = append(sites, site)
-		}
-		notes = notes[min((size+3)&^3, len(notes)):]
-	}
-	return sites
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/option"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/symbol"
@@ -154,9 +155,9 @@ func (p *Processes) list(s *scope) {
 
 func (p *Processes) addMapped(s *scope, space symbol.Space) (grew bool) {
 	before := len(s.files)
-	program, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", space.PID))
+	program, _ := untrusted.Identify(procfs.LivePath(space.PID, "exe")) // one that has gone is no file
 	for _, mapped := range p.Symbols().Files(space) {
-		if f := p.add(s, mapped); space.PID == s.pid && program != nil && os.SameFile(program, mapped.Info) {
+		if f := p.add(s, mapped); space.PID == s.pid && untrusted.Describe(mapped.Info).ID == program {
 			s.program = f
 		}
 	}
@@ -200,12 +201,12 @@ func (p *Processes) modules(s *scope, d provider.Description) (files []*file, er
 	} else {
 		p.list(s)
 		files = slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool {
-			return !f.goesBy(d) && (pattern != "a.out" || f != s.program && (!p.Options.Follow || !f.isProgram()))
+			return !f.goesBy(d) && (pattern != "a.out" || f != s.program && (!p.Options.Follow || !f.ELF.IsProgram()))
 		})
 	}
 	return slices.DeleteFunc(files, func(f *file) bool {
 		if f.isForeign() && d.Names(provider.ModulePart) {
-			err = fmt.Errorf("%s is not 64-bit code for this processor", f.Path)
+			err = fmt.Errorf("%s is not 64-bit code for this processor", untrusted.Printable(f.Path))
 		}
 		return f.isForeign()
 	}), err
