@@ -31,8 +31,9 @@ func LiveThread(pid int) int {
 	return pid
 }
 
+// hasExited goes by the memory, which a thread gives up first.
 func hasExited(tid int) bool {
-	_, err := os.Readlink(Path(tid, "root"))
+	_, err := os.Readlink(Path(tid, "exe"))
 	return errors.Is(err, fs.ErrNotExist)
 }
 

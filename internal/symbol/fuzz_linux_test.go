@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dowse/dowse/internal/symbol/cpython"
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/testenv"
@@ -27,9 +28,13 @@ func useObject(t *testing.T, data []byte) (named int) {
 	if table != nil && !slices.IsSortedFunc(table.Rows, func(a, b unwind.Row) int { return int(a.Start) - int(b.Start) }) {
 		t.Fatal("the unwind table is out of order")
 	}
+	o.Functions()
+	o.Imports()
+	_, _ = cpython.Find(f)
 	text := f.Section(".text")
 	for i := uint64(0); text != nil && i < 64; i++ {
 		address := text.Addr + text.Size/64*i
+		o.Prototype(address)
 		s, ok := o.Symbol(address)
 		if ok {
 			named++

@@ -144,11 +144,5 @@ func TestCorruptDWARFLeavesSymbols(t *testing.T) {
 	dir := t.TempDir()
 	library := compileLibrary(t, filepath.Join(dir, "a.so"), "alpha", "")
 	shell(t, dir, "yes | head -c 300 >junk; objcopy --update-section .debug_line=junk a.so")
-	r := newRecorder(t, Options{})
-	subject, err := r.File(library, 0)
-	must(t, err)
-	if got := subject.Locate(symbolAddress(t, library, "alpha")); len(got) != 1 || got[0].Function != "alpha" || got[0].Line != 0 {
-		t.Errorf("got %v", got)
-	}
-	r.wantWarning(t, "cannot use its DWARF")
+	wantOnlyTheSymbol(t, library).wantWarning(t, "cannot use its DWARF")
 }

@@ -45,12 +45,13 @@ func Build(f *elffile.File, goTable *pclntab.Table) (*Table, error) {
 			t.Base = min(t.Base, p.Vaddr)
 		}
 	}
+	listed := 0 // not the rows, since functions that overlap replace each other's
 	for _, fn := range functions {
-		if len(t.Rows) > maxRows {
+		if listed > maxRows {
 			err = errors.Join(err, fmt.Errorf("there are more than the limit of %d rules", maxRows))
 			break
 		}
-		if t.appendFunction(fn); t.reaches(fn.start, fn.end) {
+		if listed += t.appendFunction(fn); t.reaches(fn.start, fn.end) {
 			t.functions = append(t.functions, span{uint32(fn.start - t.Base), uint32(fn.end - t.Base)})
 		}
 	}
@@ -72,17 +73,19 @@ func (t *Table) reaches(start, end uint64) bool {
 	return t.Base <= start && start < end && end-t.Base <= math.MaxUint32
 }
 
-func (t *Table) appendFunction(fn function) {
+// appendFunction returns how many rules the function listed.
+func (t *Table) appendFunction(fn function) (listed int) {
 	if !t.reaches(fn.start, fn.end) {
-		return
+		return 0
 	}
 	t.appendRow(fn.start, Rule{Kind: Unsupported})
 	fn.rules(func(address uint64, rule Rule) {
-		if fn.start <= address && address < fn.end && len(t.Rows) <= maxRows {
+		if listed++; fn.start <= address && address < fn.end && len(t.Rows) <= maxRows {
 			t.appendRow(address, rule)
 		}
 	})
 	t.appendRow(fn.end, Rule{})
+	return listed
 }
 
 // appendRow ends the table with a rule, in place of any that start there or later.

@@ -2,8 +2,6 @@ package object
 
 import (
 	"bytes"
-	"debug/elf"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -12,17 +10,14 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
-	"github.com/dowse/dowse/internal/symbol/source"
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 const (
-	maxLink         = 4096
-	maxDebugSection = 1 << 30 // when it has to be unpacked into memory
-	maxChecksummed  = 4 << 30
+	maxLink        = 4096
+	maxChecksummed = 4 << 30
 )
 
 // wanted describes a debug file.
@@ -123,55 +118,6 @@ func (w wanted) matches(f *elffile.File) bool {
 	sum := crc32.NewIEEE()
 	_, err := io.Copy(sum, io.NewSectionReader(f.Reader, 0, min(f.Size, maxChecksummed)))
 	return err == nil && sum.Sum32() == w.checksum
-}
-
-func (o *Object) readDWARF() (*source.Data, error) {
-	f := o.ELF
-	if !source.Present(f.File) {
-		if f = o.debugFile(); f == nil || !source.Present(f.File) {
-			return nil, nil
-		}
-	}
-	shared, err := o.readSharedDWARF(f)
-	if err != nil {
-		o.Report("shared DWARF", err)
-	}
-	return source.New(f.File, o.sectionReader(f), shared)
-}
-
-// readSharedDWARF reads the file in which dwz keeps what several debug files have in common.
-func (o *Object) readSharedDWARF(f *elffile.File) (*source.Data, error) {
-	name, id, ok := readLink(f, ".gnu_debugaltlink")
-	if !ok || len(id) == 0 {
-		return nil, nil
-	}
-	if file, onDisk := f.Reader.(*os.File); onDisk && !path.IsAbs(name) {
-		name = path.Join(path.Dir(file.Name()), name)
-	}
-	shared, err := o.find(wanted{buildID: hex.EncodeToString(id), paths: []string{name}})
-	if shared == nil {
-		return nil, errors.Join(err, fmt.Errorf("%s was not found", name))
-	}
-	return source.New(shared.File, o.sectionReader(shared), nil)
-}
-
-// sectionReader maps plain sections rather than copy them: a kernel's are hundreds of megabytes,
-// of which a stack needs a few pages.
-func (o *Object) sectionReader(f *elffile.File) func(*elf.Section) ([]byte, error) {
-	var whole []byte
-	if file, onDisk := f.Reader.(*os.File); onDisk {
-		if data, unmap, err := untrusted.Map(file, f.Size); err == nil {
-			whole = data
-			o.OnClose(unmap)
-		}
-	}
-	return func(s *elf.Section) ([]byte, error) {
-		plain := s.Flags&elf.SHF_COMPRESSED == 0 && !strings.HasPrefix(s.Name, ".z")
-		if whole != nil && plain && f.Holds(s.Offset, s.FileSize) {
-			return whole[s.Offset:][:s.FileSize], nil
-		}
-		return f.Read(s, maxDebugSection)
-	}
 }
 
 // ByBuildID returns the object for a debug file known only by its build ID and likely paths,

@@ -71,6 +71,7 @@ type Data struct {
 	dwarf   *dwarf.Data
 	shared  *Data // the file that dwz moved common entries to, if any
 	strings []byte
+	lines   []byte
 	units   extents[*dwarf.Entry]
 	decoded map[*dwarf.Entry]*unit
 	cached  int
@@ -98,11 +99,14 @@ func New(f *elf.File, read func(*elf.Section) ([]byte, error), shared *Data) (*D
 			}
 		}
 	}
-	d := &Data{shared: shared, strings: sections["str"], decoded: map[*dwarf.Entry]*unit{}, sound: map[dwarf.Offset]*shape{}}
+	d := &Data{shared: shared, strings: sections["str"], lines: sections["line"], decoded: map[*dwarf.Entry]*unit{}, sound: map[dwarf.Offset]*shape{}}
 	if sections["info"] == nil { // a shared file may have only strings
 		return d, nil
 	}
 	return d, untrusted.Guard(func() (err error) {
+		if err := checkAbbreviations(sections["info"], sections["abbrev"]); err != nil {
+			return err
+		}
 		d.dwarf, err = dwarf.New(sections["abbrev"], nil, nil, sections["info"], sections["line"], nil, sections["ranges"], sections["str"])
 		if err != nil {
 			return err
@@ -166,6 +170,11 @@ func (d *Data) unit(root *dwarf.Entry) (*unit, error) {
 		d.cached = 0
 	}
 	d.decoded[root] = new(unit) // a unit that fails does so once
+	if offset, hasLines := root.Val(dwarf.AttrStmtList).(int64); hasLines {
+		if err := checkLineHeader(fieldsAt(d.lines, uint64(offset))); err != nil {
+			return nil, err
+		}
+	}
 	u, err := decodeUnit(d.dwarf, root)
 	if err == nil {
 		d.decoded[root] = u
