@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // Write gives path the content that fill writes. If anything fails, path stays as it was.
@@ -26,7 +28,8 @@ func Write(path string, fill func(io.Writer) error) error {
 // Check returns the error that Write would meet before any content, and changes nothing.
 func Check(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		return nil // a pipe's reader would take the trial for the end
+		_, err := untrusted.Output(path) // and no trial, which a pipe's reader would take for the end
+		return err
 	}
 	stop := errors.New("only a trial")
 	if err := Write(path, func(io.Writer) error { return stop }); !errors.Is(err, stop) {
@@ -36,17 +39,21 @@ func Check(path string) error {
 }
 
 func write(path string, fill func(io.Writer) error) error {
-	old, err := os.Stat(path)
+	old, err := untrusted.Output(path)
 	if err != nil {
-		return replace(path, nil, fill)
+		return err
 	}
-	if old.Mode().IsRegular() {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
+	if old != nil && old.Mode()&fs.ModeSymlink != 0 {
+		if old, err = os.Stat(path); err == nil && old.Mode().IsRegular() {
+			if path, err = filepath.EvalSymlinks(path); err != nil {
+				return err
+			}
 		}
+	}
+	if old == nil || old.Mode().IsRegular() {
 		return replace(path, old, fill)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := untrusted.Create(path)
 	if err != nil {
 		return err
 	}
@@ -54,15 +61,18 @@ func write(path string, fill func(io.Writer) error) error {
 }
 
 func replace(path string, old fs.FileInfo, fill func(io.Writer) error) error {
-	// Unlike os.CreateTemp, this leaves the permissions to the umask.
+	permissions := fs.FileMode(0o666) // less the umask, unlike those of os.CreateTemp
+	if old != nil {
+		permissions = old.Mode().Perm()
+	}
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".dowse-%016x.tmp", rand.Uint64()))
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temporary)
-	if old != nil {
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
+	if old != nil && untrusted.Trusts(untrusted.Describe(old).Owner) { // no other user may undo the umask
+		if err := file.Chmod(permissions); err != nil {
 			file.Close()
 			return err
 		}

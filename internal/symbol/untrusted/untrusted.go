@@ -1,4 +1,4 @@
-// Package untrusted opens and parses files that a traced process controls.
+// Package untrusted opens and parses files that a traced process, or any other user, may control.
 package untrusted
 
 import (
