@@ -11,10 +11,18 @@ GUEST_SCRIPTS ?= all
 BENCHFLAGS ?=
 TESTFLAGS ?=
 
-.PHONY: build image test test-fleet lint demo workloads bench bench-peers test-kernels test-arm64 test-wine clean
+.PHONY: build dist image test test-dist test-fleet stress fuzz lint demo workloads bench bench-peers test-kernels test-arm64 test-wine clean
 
 build:
 	go build -o dowse ./cmd/dowse
+
+# Archives and packages, in build/dist. PLATFORMS=linux/amd64 picks one.
+dist:
+	scripts/dist build/dist
+
+# As root. It tests the last commit, not the files as they are. CHECKS='deb rpm' picks some.
+test-dist:
+	scripts/test-dist $(CHECKS)
 
 # An OCI archive, for skopeo, podman load or docker load. GOARCH picks the architecture.
 image:
@@ -29,6 +37,14 @@ test: build
 test-fleet:
 	scripts/fleet-tools '$(FLEET_TOOLS)'
 	DOWSE_FLEET_TOOLS='$(FLEET_TOOLS)' go test -count=1 -run TestFleet $(TESTFLAGS) ./e2e
+
+# As root. make test runs the short form.
+stress:
+	go test -count=1 -timeout 0 ./stress -full $(TESTFLAGS)
+
+# Ten minutes for each target, or FUZZTIME. FUZZ=d/syntax picks some.
+fuzz:
+	scripts/fuzz '$(FUZZ)'
 
 lint:
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l) && test -z "$$unformatted" || \

@@ -36,18 +36,19 @@ var keystrokes = [][2]string{
 // TestCompletion types at each shell, on a terminal.
 func TestCompletion(t *testing.T) {
 	path := installBinary(t) + string(os.PathListSeparator) + os.Getenv("PATH")
-	for shell, start := range map[string]struct{ flags, setup string }{
-		"bash": {"--norc", "source <(dowse completion bash); PS1='> '"},
-		"zsh":  {"-f", "autoload compinit; compinit -uD; source <(dowse completion zsh); PS1='> '; bindkey -e"},
-		"fish": {"--no-config", "dowse completion fish | source; set fish_autosuggestion_enabled 0; function fish_prompt; printf '> '; end"},
+	for name, start := range map[string]struct{ shell, flags, setup string }{
+		"bash":          {"bash", "--norc", "source <(dowse completion bash); PS1='> '"},
+		"zsh":           {"zsh", "-f", "autoload compinit; compinit -uD; source <(dowse completion zsh); PS1='> '; bindkey -e"},
+		"zsh-installed": {"zsh", "-f", "dowse completion zsh >~/_dowse; fpath+=~; autoload compinit; compinit -uD; PS1='> '; bindkey -e"},
+		"fish":          {"fish", "--no-config", "dowse completion fish | source; set fish_autosuggestion_enabled 0; function fish_prompt; printf '> '; end"},
 	} {
-		t.Run(shell, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			testenv.NeedTool(t, shell)
+			testenv.NeedTool(t, start.shell)
 			dir := t.TempDir()
 			must(t, os.WriteFile(filepath.Join(dir, "saved.dowse"), nil, 0o644))
 			must(t, os.Mkdir(filepath.Join(dir, "include"), 0o755))
-			term := openTerminal(t, dir, "PATH="+path, "HOME="+t.TempDir(), shell, start.flags)
+			term := openTerminal(t, dir, "PATH="+path, "HOME="+t.TempDir(), start.shell, start.flags)
 			term.tmux("send-keys", start.setup, "Enter", "@ready@")
 			term.awaitLine("@ready@")
 			term.tmux("send-keys", "C-u")
