@@ -17,6 +17,7 @@ var keystrokes = [][2]string{
 	{"dowse fla\t", "dowse flame "},
 	{"dowse run opensn\t--fai\t", "dowse run opensnoop --failed "},
 	{"dowse flame --colors wak\t", "dowse flame --colors wakeup "},
+	{"dowse packets -i lo --lossl\t", "dowse packets -i lo --lossless "},
 	{"dowse -n sysc\t\tgetppi\tr\t", "dowse -n syscall::getppid:return "},
 	{"dowse -qn 'sysc\t\tgetppi\t", "dowse -qn 'syscall::getppid:"},
 	{"dowse -n 'BEG\t", "dowse -n 'BEGIN"},

@@ -5,12 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
-	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -19,7 +15,6 @@ import (
 
 	"github.com/dowse/dowse/internal/calls"
 	"github.com/dowse/dowse/internal/container"
-	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
@@ -56,8 +51,8 @@ func callsCommand(inv *invocation) *cobra.Command {
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 || len(args) > 1 && (cmd.ArgsLenAtDash() != 1 || line.pid != 0) {
 				return usagef("calls needs one function, and then -p PID, or a command after --, or neither")
 			}
-			if line.depth < 0 || line.slowerThan < 0 || line.duration < 0 {
-				return usagef("--depth, --slower-than and -d cannot be negative")
+			if line.depth < 0 || line.slowerThan < 0 {
+				return usagef("--depth and --slower-than cannot be negative")
 			}
 			var ok bool
 			if line.module, line.function, ok = splitFunction(args[0]); !ok {
@@ -71,23 +66,12 @@ func callsCommand(inv *invocation) *cobra.Command {
 	addConfineFlags(flags, &line.settings)
 	flags.IntVar(&line.depth, "depth", 0, "show this `number` of levels, counting the function itself")
 	flags.DurationVar(&line.slowerThan, "slower-than", 0, "leave out calls that took less `time`, such as 10us")
-	flags.DurationVarP(&line.duration, "duration", "d", 0, "stop after this `time`")
+	addDurationFlag(flags, "d", &line.duration)
 	flags.StringSliceVar(&line.also, "also", nil, "under a user function, show calls in these `modules` too, such as libc")
 	flags.StringVarP(&line.output, "output", "o", "", "write to `file`; one ending in .json is a trace for Perfetto")
 	flags.BoolVar(&line.showScript, "show-script", false, "print the D program for a user function instead of running it")
+	refuseRepeats(flags, "pid")
 	return cmd
-}
-
-// splitFunction takes FUNCTION, MODULE:FUNCTION or MODULE`FUNCTION. A pair of colons belongs to the function.
-func splitFunction(text string) (module, function string, ok bool) {
-	function = text
-	if before, after, found := strings.Cut(text, "`"); found {
-		module, function = before, after
-	} else if before, after, found := strings.Cut(text, ":"); found && !strings.HasPrefix(after, ":") {
-		module, function = before, after
-	}
-	hasLoneColon := strings.Contains(module+strings.ReplaceAll(function, "::", ""), ":")
-	return module, function, function != "" && !hasLoneColon && !strings.ContainsAny(text, " \t\n{},;$\"'")
 }
 
 func (line *callsLine) run(inv *invocation, command []string) (err error) {
@@ -169,82 +153,6 @@ func (line *callsLine) config(inv *invocation, text string) trace.Config {
 	options.Quiet = true
 	return trace.Config{
 		Sources: []trace.Source{{Name: "calls", Text: text, Last: provider.NamePart}},
-		Options: options, Targets: line.targets, Warn: func(message string) { inv.warnf("%s", message) },
-	}
-}
-
-// match returns the probes of a description, or why there are none.
-func (line *callsLine) match(inv *invocation, description string) (probes []*provider.Probe, why error) {
-	config := line.config(inv, description)
-	config.Unmatched = func(err error) {
-		_, reason, _ := strings.Cut(err.Error(), "matches no probe")
-		why = errors.New(strings.ReplaceAll(strings.TrimLeft(reason, ":; "), ", which needs -Z", ""))
-	}
-	script, err := trace.Check(config)
-	if mistake, ok := errors.AsType[*diag.Error](err); ok { // its place is in a script that the user has not seen
-		return nil, errors.New(mistake.Message)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer script.Close()
-	return script.Clauses[0].Probes, why
-}
-
-// locate returns nil if there is nothing more to do.
-func (line *callsLine) locate(inv *invocation) (recorder, error) {
-	var inProcess error
-	if line.scope != nil && len(line.targets) == 0 && !provider.IsKernelModule(line.module) {
-		line.chooseProcess(inv)
-		inProcess = fmt.Errorf("\n  in %s, no process has it", confinement(line.settings))
-	}
-	if len(line.targets) > 0 && !provider.IsKernelModule(line.module) {
-		var probes []*provider.Probe
-		if probes, inProcess = line.match(inv, "pid$target:"+line.module+":"+line.function+":entry"); len(probes) > 0 {
-			line.builder.IsRoot = func(function string) bool {
-				return slices.ContainsFunc(probes, func(p *provider.Probe) bool { return p.Function == function })
-			}
-			returns, _ := line.match(inv, "pid$target:"+probes[0].Module+":"+line.function+":return")
-			return line.userRecorder(inv, calls.Script(probes[0].Module, line.function, line.also, len(returns) > 0))
-		}
-		inProcess = fmt.Errorf("\n  in the process, %w", inProcess)
-	}
-	probes, inKernel := line.matchInKernel(inv)
-	switch {
-	case len(probes) == 0 && strings.HasSuffix(fmt.Sprint(inProcess), fmt.Sprint(inKernel)):
-		return nil, fmt.Errorf("cannot trace %s: %w", line.function, inKernel)
-	case len(probes) == 0:
-		return nil, fmt.Errorf("cannot trace %s:%w\n  in the kernel, %w", line.function, cmp.Or(inProcess, errors.New("")), inKernel)
-	case line.showScript:
-		return nil, errors.New("a kernel function's calls come from the function-graph tracer, so there is no script")
-	case (len(line.targets) > 0 || line.scope != nil) && trace.InContainer():
-		return nil, errors.New("the function-graph tracer knows processes only by the host's numbers; run this on the host")
-	}
-	return line.kernelRecorder(inv), nil
-}
-
-func (line *callsLine) matchInKernel(inv *invocation) (probes []*provider.Probe, why error) {
-	if !regexp.MustCompile(`^[\w.*?\[\]!-]+$`).MatchString(line.function) {
-		return nil, errors.New("no function has a name of that form")
-	}
-	return line.match(inv, "fbt:"+line.module+":"+line.function+":entry")
-}
-
-// chooseProcess takes as the target the first process in the scope that has the function, if any does.
-func (line *callsLine) chooseProcess(inv *invocation) {
-	for _, pid := range line.scope.PIDs() {
-		if pid == os.Getpid() || len(line.timers) > 0 && pid == line.timers[0].PID() {
-			continue
-		}
-		process, err := target.Attach(pid)
-		if err != nil {
-			continue
-		}
-		line.targets = []*target.Process{process}
-		if probes, _ := line.match(inv, "pid$target:"+line.module+":"+line.function+":entry"); len(probes) > 0 {
-			inv.warnf("tracing process %d, the first there that has %s; -p picks another", pid, line.function)
-			return
-		}
-		line.targets = nil
+		Options: options, Targets: line.targets, Warn: inv.warn,
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -17,8 +16,7 @@ import (
 
 func (line *callsLine) userRecorder(inv *invocation, text string) (recorder, error) {
 	if line.showScript {
-		_, err := io.WriteString(inv.stdout, text)
-		return nil, err
+		return nil, inv.print(text)
 	}
 	return func(ctx context.Context, live func()) error {
 		config := line.config(inv, text)

@@ -30,6 +30,13 @@ func (inv *invocation) warnf(format string, args ...any) {
 	fmt.Fprintf(inv.stderr, "%s: %s\n", inv.name, fmt.Sprintf(format, args...))
 }
 
+func (inv *invocation) warn(message string) { inv.warnf("%s", message) }
+
+func (inv *invocation) print(text string) error {
+	_, err := io.WriteString(inv.stdout, text)
+	return err
+}
+
 // usageError is a mistake in the command line itself.
 type usageError struct{ error }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dowse/dowse/internal/container"
-	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/trace"
 )
 
@@ -45,17 +44,6 @@ func confinement(settings []string) string {
 	return strings.Join(named, ", ")
 }
 
-// optionsOf applies some settings of -x to the defaults.
-func optionsOf(settings []string) (*option.Options, error) {
-	options := option.Defaults()
-	for _, setting := range settings {
-		if err := setOption(options, setting); err != nil {
-			return nil, err
-		}
-	}
-	return options, nil
-}
-
 // scopeOf resolves those containers and cgroups. It is nil, which contains everything, for none.
 func scopeOf(settings []string) (*container.Scope, error) {
 	options, err := optionsOf(settings)
@@ -80,15 +68,4 @@ func requireInside(settings []string, pids []int) error {
 		}
 	}
 	return nil
-}
-
-// addOptionFlag defines -x. Unlike a flag of pflag's for lists, it keeps what addConfineFlags has added.
-func addOptionFlag(flags *pflag.FlagSet, settings *[]string, replays bool) {
-	flags.FuncP("option", "x", "set an option of D: `name[=value]`", func(setting string) error {
-		if strings.HasPrefix(setting, "replay=") && !replays {
-			return errors.New("this command traces only live programs; a saved trace is for dowse flame, dowse run and scripts")
-		}
-		*settings = append(*settings, setting)
-		return nil
-	})
 }

@@ -26,6 +26,7 @@ func (t *trial) addFlags(flags *pflag.FlagSet) {
 	t.flags.StringVar(&t.commands[0], "before", "", "profile this `command`, quoted as for a shell, instead of reading a file")
 	t.flags.StringVar(&t.commands[1], "after", "", "the `command` to compare it with")
 	t.flags.IntVar(&t.runs, "runs", 5, "run each command this `number` of times, in turn")
+	refuseRepeats(t.flags, "before", "after")
 	t.recording.addFlags(t.flags)
 	flags.AddFlagSet(t.flags)
 }

@@ -37,7 +37,7 @@ func runDTrace(inv *invocation, args []string) error {
 }
 
 func (line *dtraceLine) run(inv *invocation) error {
-	config := trace.Config{Args: line.args, Options: line.options, CheckOnly: line.list || line.compileOnly, Warn: func(message string) { inv.warnf("%s", message) }}
+	config := trace.Config{Args: line.args, Options: line.options, CheckOnly: line.list || line.compileOnly, Warn: inv.warn}
 	var err error
 	if config.Sources, err = line.sources(inv); err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -83,13 +82,7 @@ func (line *packetsLine) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&line.output, "write", "w", "", "write a pcapng `file` instead of printing; - is standard output")
 	flags.BoolVar(&line.print, "print", false, "print as well, with -w")
 	flags.IntVarP(&line.count, "count", "c", 0, "stop after this `number` of packets")
-	flags.Func("duration", "stop after this `time`, such as 10s or 2m", func(text string) error {
-		var ok bool
-		if line.duration, ok = parseDuration(text); !ok {
-			return errors.New("write a time above zero, such as 10s or 2m")
-		}
-		return nil
-	})
+	addDurationFlag(flags, "", &line.duration)
 	flags.StringVarP(&line.filterFile, "filter-file", "F", "", "read the filter from a `file`")
 	flags.CountVarP(&line.listing, "dump-filter", "d", "print the filter's BPF instead of running it; -dd as C, -ddd as numbers")
 	flags.IntSliceVar(&line.pids, "pid", nil, "show only the packets of running `processes` and their children, until they exit")
@@ -120,10 +113,7 @@ func (line *packetsLine) addFlags(flags *pflag.FlagSet) {
 	flags.CountP("numeric", "n", "show addresses and ports as numbers, as is always done")
 	flags.BoolP("line-buffered", "l", false, "print promptly, as is always done")
 	flags.BoolP("packet-buffered", "U", false, "write promptly, as is always done")
-	for _, name := range []string{"interface", "read", "write", "filter-file"} {
-		flag := flags.Lookup(name)
-		flag.Value = &singleValue{Value: flag.Value}
-	}
+	refuseRepeats(flags, "interface", "read", "write", "filter-file")
 	addUnsupportedPacketFlags(flags)
 }
 
@@ -158,7 +148,7 @@ func (line *packetsLine) check(flags *pflag.FlagSet) error {
 		return usagef("give either --pid or a command, not both; to limit the time, use --duration")
 	case line.noOwners && line.isConfined():
 		return usagef("telling whose packets are whose needs their owners; leave out --no-owners")
-	case line.output == "-" && line.prints():
+	case line.output == standardStream && line.prints():
 		return usagef("standard output cannot take both the capture and its text; give -w a file")
 	}
 	if refuseOverwrite(line.output, []string{line.input, line.filterFile}) != nil {
@@ -194,8 +184,8 @@ func (line *packetsLine) printProgram(inv *invocation, target filter.Target) err
 		return err
 	}
 	listing, err := program.Listing(line.listing)
-	if err == nil {
-		_, err = io.WriteString(inv.stdout, listing)
+	if err != nil {
+		return err
 	}
-	return err
+	return inv.print(listing)
 }

@@ -37,8 +37,7 @@ type packetCapture struct {
 
 func (line *packetsLine) capture(inv *invocation) error {
 	if line.showScript {
-		_, err := io.WriteString(inv.stdout, line.script())
-		return err
+		return inv.print(line.script())
 	}
 	subjects, err := line.findSubjects(inv)
 	if err != nil {

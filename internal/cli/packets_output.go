@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/dowse/dowse/internal/packets"
 	"github.com/dowse/dowse/internal/packets/file"
 	"github.com/dowse/dowse/internal/packets/show"
@@ -30,10 +28,10 @@ type packetOutput struct {
 func (line *packetsLine) openOutput(inv *invocation, source file.Source) (out *packetOutput, err error) {
 	out = &packetOutput{most: line.count}
 	if line.output != "" {
-		if line.output == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
+		if line.output == standardStream && isTerminal(os.Stdout) {
 			return nil, usagef("a capture is not text; redirect it, or give -w a file")
 		}
-		if out.file = os.Stdout; line.output != "-" {
+		if out.file = os.Stdout; line.output != standardStream {
 			if out.file, err = os.OpenFile(line.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666); err != nil {
 				return nil, fmt.Errorf("cannot write the capture: %w", err)
 			}

@@ -41,7 +41,7 @@ func (line *packetsLine) findSubjects(inv *invocation) (s *packetSubjects, err e
 	if err := requireInside(line.dOptions, line.pids); err != nil {
 		return nil, err
 	}
-	if s.targets, err = openTargets(line.pids, line.command, commandOutput(line.output == "-" || line.show.JSON)...); err != nil {
+	if s.targets, err = openTargets(line.pids, line.command, commandOutput(line.output == standardStream || line.show.JSON)...); err != nil {
 		return nil, err
 	}
 	if line.followsTargets() {

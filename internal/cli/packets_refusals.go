@@ -6,20 +6,6 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// singleValue refuses a second value, which would silently replace the first.
-type singleValue struct {
-	pflag.Value
-	isSet bool
-}
-
-func (v *singleValue) Set(text string) error {
-	if v.isSet {
-		return errors.New("it may be given only once; run dowse packets once for each")
-	}
-	v.isSet = true
-	return v.Value.Set(text)
-}
-
 // addUnsupportedPacketFlags answers the flags of tcpdump's that dowse lacks with what to do instead.
 func addUnsupportedPacketFlags(flags *pflag.FlagSet) {
 	const unrotated = "files are not rotated; limit a capture with -c or --duration"

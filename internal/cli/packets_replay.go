@@ -14,7 +14,7 @@ import (
 // replay is dowse packets -r. What comes before any damage is shown, and then the damage is the error.
 func (line *packetsLine) replay(inv *invocation) error {
 	name, in := "standard input", &flushingReader{Reader: inv.stdin}
-	if line.input != "-" {
+	if line.input != standardStream {
 		opened, err := os.Open(line.input)
 		if err != nil {
 			return fmt.Errorf("cannot read the capture: %w", err)

@@ -12,7 +12,6 @@ import (
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/flame"
 	"github.com/dowse/dowse/internal/profile/write"
-	"github.com/dowse/dowse/internal/target"
 )
 
 // profileLine is the command line of dowse profile.
@@ -47,8 +46,7 @@ func profileCommand(inv *invocation) *cobra.Command {
 			}
 			text := line.script(line.all, line.all || len(line.pids) > 0)
 			if line.showScript {
-				_, err := io.WriteString(inv.stdout, text)
-				return err
+				return inv.print(text)
 			}
 			return line.run(inv, text)
 		},
@@ -114,24 +112,13 @@ func (line *profileLine) run(inv *invocation, script string) error {
 	if err = cmp.Or(line.present(inv, p), err); err != nil || len(line.command) == 0 {
 		return err
 	}
-	switch exit, _ := exitOf(targets[0]); {
-	case ctx.Err() != nil: // Ctrl-C reached the command too
-	case exit.Signal != 0:
-		return exitStatus(128 + exit.Signal)
-	case exit.Status != 0:
+	if ctx.Err() != nil { // Ctrl-C reached the command too
+		return nil
+	}
+	if exit, _ := exitOf(targets[0]); exit.Signal == 0 && exit.Status != 0 {
 		inv.warnf("%s %v", line.command[0], exit)
-		return exitStatus(exit.Status)
 	}
-	return nil
-}
-
-func exitOf(process *target.Process) (exit target.Exit, exited bool) {
-	select {
-	case <-process.Done():
-		return process.Wait(), true
-	default:
-		return exit, false
-	}
+	return passOnExit(targets[0])
 }
 
 // present writes the file first, since it is what cannot be had again.
@@ -163,7 +150,7 @@ func (line *profileLine) present(inv *invocation, p *profile.Profile) error {
 	if (line.offCPU || line.wall) && (line.all || len(line.pids) > 0) {
 		inv.warnf("a thread that slept throughout the recording is not counted")
 	}
-	inv.warnf("%s", summary)
+	inv.warn(summary)
 	return nil
 }
 

@@ -30,19 +30,11 @@ type recording struct {
 
 func (r *recording) addFlags(flags *pflag.FlagSet) {
 	flags.IntVarP(&r.hertz, "frequency", "F", 997, "take this many `samples` a second on each CPU")
-	flags.FuncP("duration", "d", "stop after this `time`, such as 10s or 2m", r.setDuration)
+	addDurationFlag(flags, "d", &r.duration)
 	flags.BoolVar(&r.offCPU, "off-cpu", false, "measure the time that threads wait, instead of the time that they run")
 	flags.BoolVar(&r.wall, "wall", false, "measure both running and waiting")
 	flags.BoolVar(&r.lines, "lines", false, "add file:line and inlined calls, from DWARF")
 	addOptionFlag(flags, &r.settings, false)
-}
-
-func (r *recording) setDuration(text string) error {
-	var ok bool
-	if r.duration, ok = parseDuration(text); !ok {
-		return errors.New("give a length of time, such as 10s, 500ms or 2m")
-	}
-	return nil
 }
 
 // mostHertz is the highest -F of profile, diff and record.

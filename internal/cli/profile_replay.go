@@ -41,7 +41,7 @@ func (in *inputs) replayProfile(path string) (*profile.Profile, error) {
 	text := "profile:::profile-* { @[" + name + ", ustack(), stack()] = count(); }"
 	p, err := traceProfile(context.Background(), trace.Config{
 		Sources: []trace.Source{{Name: path, Text: text, Last: provider.NamePart}}, Options: options, SkipIdle: true,
-		Warn: func(message string) { in.inv.warnf("%s", message) },
+		Warn: in.inv.warn,
 	}, func(*consume.Profiler) {})
 	if err != nil && !strings.HasPrefix(err.Error(), path) {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -34,13 +34,7 @@ func (line *readyLine) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.IntSliceVarP(&line.pids, "pid", "p", nil, "trace running `processes`, until they exit")
 	addConfineFlags(flags, &line.dOptions)
-	flags.FuncP("duration", "d", "stop after this `time`, such as 10s or 2m", func(text string) error {
-		var ok bool
-		if line.duration, ok = parseDuration(text); !ok {
-			return errors.New("write a time above zero, such as 10s or 2m")
-		}
-		return nil
-	})
+	addDurationFlag(flags, "d", &line.duration)
 	flags.StringVarP(&line.output, "output", "o", "", "write to `file`")
 	flags.BoolVar(&line.json, "json", false, "write JSON Lines")
 	addOptionFlag(flags, &line.dOptions, line.replays)
@@ -82,7 +76,7 @@ func (line *readyLine) trace(inv *invocation, config trace.Config, standard *os.
 		return err
 	}
 	if config.Options, config.Targets = options, line.targets; config.Warn == nil {
-		config.Warn = func(message string) { inv.warnf("%s", message) }
+		config.Warn = inv.warn
 	}
 	switch status, err := line.load(config, standard, live); {
 	case err != nil:

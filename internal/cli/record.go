@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -87,8 +86,7 @@ func (line *recordLine) run(inv *invocation, chosen bool) error {
 		return err
 	}
 	if line.showScript {
-		_, err := io.WriteString(inv.stdout, line.plan.Script())
-		return err
+		return inv.print(line.plan.Script())
 	}
 	if err := line.start(); err != nil {
 		return err
@@ -165,7 +163,7 @@ func (line *recordLine) summarize(inv *invocation, events, lost uint64) {
 
 // copySession records on a system whose events are already what a trace holds.
 func (line *recordLine) copySession(inv *invocation, pids []int) error {
-	source, err := sources.Session(pids, func(message string) { inv.warnf("%s", message) })
+	source, err := sources.Session(pids, inv.warn)
 	if err != nil {
 		return err
 	}

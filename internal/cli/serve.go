@@ -79,29 +79,12 @@ func serveCommand(inv *invocation) *cobra.Command {
 	flags.StringVar(&line.logFormat, "log-format", "logfmt", "write the log in this `format`: logfmt or json")
 	flags.BoolVar(&line.LogRecords, "log-records", false, "log what the scripts print")
 	flags.BoolVar(&line.check, "check", false, "compile the scripts, list their metrics and exit")
-	for _, name := range []string{"scripts", "listen", "otlp"} {
-		flag := flags.Lookup(name)
-		flag.Value = &soleValue{Value: flag.Value}
-	}
+	refuseRepeats(flags, "scripts", "listen", "otlp")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		// The exporters' own spellings, which their users have in their deployments.
 		return pflag.NormalizedName(cmp.Or(map[string]string{"web.config.file": "web-config", "web.listen-address": "listen"}[name], name))
 	})
 	return cmd
-}
-
-// soleValue is a flag that could be taken for a list, where the last value would silently win.
-type soleValue struct {
-	pflag.Value
-	given bool
-}
-
-func (v *soleValue) Set(text string) error {
-	if v.given && text != v.String() {
-		return fmt.Errorf("serve takes only one, and already has %q", v.String())
-	}
-	v.given = true
-	return v.Value.Set(text)
 }
 
 // checkCompanions refuses a flag that does nothing without another.

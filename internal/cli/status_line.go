@@ -2,10 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"sync"
-
-	"golang.org/x/term"
 )
 
 // statusLine is a line on a terminal that is rewritten in place, and gives way to warnings.
@@ -19,12 +16,7 @@ type statusLine struct {
 }
 
 func newStatusLine(inv *invocation) *statusLine {
-	return &statusLine{inv: inv, activity: "profiling", terminal: isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb"}
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+	return &statusLine{inv: inv, activity: "profiling", terminal: hasScreen(inv.stderr)}
 }
 
 func (s *statusLine) show(text string) {
@@ -48,5 +40,5 @@ func (s *statusLine) warn(message string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.erase()
-	s.inv.warnf("%s", message)
+	s.inv.warn(message)
 }

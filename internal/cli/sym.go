@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/dowse/dowse/internal/symbol"
 	"github.com/dowse/dowse/internal/symbol/source"
@@ -43,6 +41,7 @@ func symCommand(inv *invocation) *cobra.Command {
 	cmd.Flags().IntVarP(&flags.pid, "pid", "p", 0, "the addresses are in the running process `pid`")
 	cmd.Flags().BoolVar(&flags.kernel, "kernel", false, "the addresses are in the running kernel")
 	cmd.Flags().StringVar(&flags.bias, "bias", "", "with -e: the hexadecimal `offset` that loading or KASLR added to the addresses")
+	refuseRepeats(cmd.Flags(), "exe", "pid")
 	return cmd
 }
 
@@ -54,10 +53,10 @@ func (inv *invocation) sym(flags symFlags, args []string) error {
 			return err
 		}
 	}
-	if file, ok := inv.stdin.(*os.File); ok && len(args) == 0 && term.IsTerminal(int(file.Fd())) {
+	if len(args) == 0 && isTerminal(inv.stdin) {
 		return usagef("give addresses, or pipe in output with raw frames")
 	}
-	options := symbol.Options{Warn: func(message string) { inv.warnf("%s", message) }}
+	options := symbol.Options{Warn: inv.warn}
 	if flags.kernel {
 		options.KernelImage = flags.file
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -40,8 +39,7 @@ func syscallsCommand(inv *invocation) *cobra.Command {
 				return err
 			}
 			if line.showScript {
-				_, err := io.WriteString(inv.stdout, line.options.Script())
-				return err
+				return inv.print(line.options.Script())
 			}
 			return line.run(inv)
 		},

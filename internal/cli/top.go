@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -49,8 +48,7 @@ func topCommand(inv *invocation) *cobra.Command {
 				line.rows = 0
 			}
 			if line.showScript {
-				_, err := io.WriteString(inv.stdout, line.config().Sources[0].Text)
-				return err
+				return inv.print(line.config().Sources[0].Text)
 			}
 			return line.run(inv)
 		},
@@ -112,8 +110,7 @@ func (line *topLine) run(inv *invocation) error {
 	if err := line.start(); err != nil {
 		return err
 	}
-	hasScreen := isTerminal(inv.stdin) && isTerminal(inv.stdout) && os.Getenv("TERM") != "dumb"
-	if hasScreen && !line.batch && !line.json && line.output == "" && len(line.command) == 0 {
+	if isTerminal(inv.stdin) && hasScreen(inv.stdout) && !line.batch && !line.json && line.output == "" && len(line.command) == 0 {
 		return line.runLive(inv)
 	}
 	config, batch := line.config(), top.NewBatch(line.view, line.interval, line.rows, line.json)
@@ -148,7 +145,7 @@ func (line *topLine) runLive(inv *invocation) error {
 		}
 	})
 	for _, message := range live.Close() {
-		inv.warnf("%s", message)
+		inv.warn(message)
 	}
 	return cmp.Or(unshown, err)
 }

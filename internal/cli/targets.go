@@ -2,31 +2,9 @@ package cli
 
 import (
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/target"
 )
-
-// parseDuration takes a bare number as seconds, and only a time above zero.
-func parseDuration(text string) (duration time.Duration, ok bool) {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
-	return duration, err == nil && duration > 0
-}
-
-// setOption takes the NAME[=VALUE] of -x.
-func setOption(options *option.Options, setting string) error {
-	name, value, _ := strings.Cut(setting, "=")
-	if err := options.SetFromCommandLine(name, value); err != nil {
-		return usageError{err}
-	}
-	return nil
-}
 
 // openTargets attaches to the processes of -p, and then holds the command, if there is one.
 func openTargets(pids []int, command []string, redirections ...target.Redirection) (targets []*target.Process, err error) {
@@ -45,4 +23,21 @@ func openTargets(pids []int, command []string, redirections ...target.Redirectio
 		return nil, err
 	}
 	return append(targets, process), nil
+}
+
+// commandOutput keeps what a command prints out of a result that goes to standard output.
+func commandOutput(taken bool) []target.Redirection {
+	if !taken {
+		return nil
+	}
+	return []target.Redirection{{Stream: 1, To: 2}}
+}
+
+func exitOf(process *target.Process) (exit target.Exit, exited bool) {
+	select {
+	case <-process.Done():
+		return process.Wait(), true
+	default:
+		return exit, false
+	}
 }

@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/term"
+
 	"github.com/dowse/dowse/internal/atomicfile"
 	"github.com/dowse/dowse/internal/profile/write"
-	"github.com/dowse/dowse/internal/target"
 )
 
 // standardStream is the file name that means standard input or output.
@@ -45,14 +46,6 @@ func (inv *invocation) checkOutput(path string, format write.Format) error {
 	return nil
 }
 
-// commandOutput keeps what a command prints out of a result that goes to standard output.
-func commandOutput(taken bool) []target.Redirection {
-	if !taken {
-		return nil
-	}
-	return []target.Redirection{{Stream: 1, To: 2}}
-}
-
 // refuseOverwrite stops an output from replacing the recording that it is made from.
 func refuseOverwrite(output string, inputs []string) error {
 	target, err := os.Stat(output)
@@ -66,3 +59,11 @@ func refuseOverwrite(output string, inputs []string) error {
 	}
 	return nil
 }
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// hasScreen tells a terminal whose cursor can be moved.
+func hasScreen(stream any) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
