@@ -30,7 +30,7 @@ func (m Map) Size() int {
 	case Hash:
 		return m.Entries * (m.KeySize + m.ValueSize)
 	case Ring:
-		return m.Entries
+		return m.Entries * max(m.Shards, 1)
 	}
 	return m.ValueSize
 }

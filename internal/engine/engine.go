@@ -26,10 +26,15 @@ const (
 	// Hash holds up to Entries values.
 	Hash
 	// Ring carries records to Go, in order, in Entries bytes: a power of two. An object has one.
+	// With more Shards than one it is that many rings, which programs look up by a 32-bit number.
+	// Then each record is sent after a stamp, the time just before, by which Read merges them.
 	Ring
 	// TaskStorage holds one value for each thread, which dies with it.
 	TaskStorage
 )
+
+// StampSize is the bytes of a record's stamp, which Read does not pass on.
+const StampSize = 8
 
 // Map is storage that instructions name through their Reference.
 type Map struct {
@@ -38,6 +43,7 @@ type Map struct {
 	KeySize   int
 	ValueSize int
 	Entries   int
+	Shards    int
 	Initial   []byte // the first bytes of a Shared map
 }
 
@@ -76,6 +82,8 @@ const (
 	HasManyKprobes
 	// HasTrampolines is Trampoline events.
 	HasTrampolines
+	// Interprets says that programs run in the VM: one at a time, and at a cost for each instruction.
+	Interprets
 )
 
 // Flags of bpf_get_stack. The portable engine walks user stacks by itself, for the unwind.Purpose
@@ -89,6 +97,8 @@ const (
 type Host interface {
 	// CPUs is one more than the highest possible CPU number.
 	CPUs() int
+	// Parallelism is how many of them can run programs at once.
+	Parallelism() int
 	Has(Feature) bool
 }
 
@@ -111,9 +121,9 @@ type Engine interface {
 	Place(event *Breakpoints, spots []Spot, done func(Spot, error)) error
 	// Memory is the live value of a Shared map, aligned to 8 bytes.
 	Memory(name string) []byte
-	// Read passes to each the records that were in the ring when it was called, oldest first,
-	// until each returns false, and returns how many it passed. A record counts as read once
-	// passed, and is valid only during that call. each must not call Read.
+	// Read passes to each the records that were in the ring when it was called, and any that must
+	// come before them, oldest first, until each returns false. It returns how many it passed. A record
+	// counts as read once passed, and is valid only during that call. each must not call Read.
 	Read(each func(record []byte) bool) int
 	// Wait blocks until the ring has a record, Wake is called or the time is up.
 	Wait(timeout time.Duration)

@@ -29,6 +29,7 @@ type Options struct {
 	StrSize, ScratchSize, PrintSize        int
 	StackFrames, UStackFrames, MaxFrames   int
 	Speculations                           int
+	Rings                                  int // zero for as many as suit the machine
 	CPU                                    int // negative for all
 
 	// Confining.

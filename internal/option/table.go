@@ -74,7 +74,8 @@ const NoEffect = "accepted, with no effect"
 var All = sync.OnceValue(func() []Option {
 	preprocessorArgs := func(o *Options) *[]string { return &o.PreprocessorArgs }
 	return []Option{
-		size("bufsize", "size of the record buffer, for all CPUs together; by default it suits the script", 1, anySize, func(o *Options) *int { return &o.BufSize }),
+		size("bufsize", "size of each record buffer; by default it suits the script", 1, anySize, func(o *Options) *int { return &o.BufSize }),
+		count("rings", "record buffers that the CPUs are divided among (one for every 16)", 1, 1024, func(o *Options) *int { return &o.Rings }),
 		choice("bufpolicy", "switch|fill|ring", "print as records come; stop once bufsize is filled; or print only the last bufsize", func(o *Options) *string { return &o.BufPolicy }),
 		size("aggsize", "kernel memory for each shape of aggregation key; what does not fit goes through the record buffer", 1, anySize, func(o *Options) *int { return &o.AggSize }),
 		size("dynvarsize", "kernel memory for each shape of associative array (8m)", 1, anySize, func(o *Options) *int { return &o.DynVarSize }),

@@ -77,6 +77,8 @@ type Site struct {
 	Event engine.Event
 	// Rare says that the event fires so seldom that order matters more than speed.
 	Rare bool
+	// Unnested says that the kernel never starts the program on a CPU where it has yet to end.
+	Unnested bool
 
 	// Number tells the probes apart, if there are several, with Variant, a truth value, as the
 	// second part of a Key. Variant is read only once Number is known to be of interest.

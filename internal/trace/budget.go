@@ -3,9 +3,6 @@ package trace
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,6 +35,7 @@ func (*BudgetError) Is(target error) bool { return target == ErrLost }
 type budget struct {
 	cost     atomic.Pointer[kernel.Cost]
 	exceeded error
+	cpus     int // that it is a share of
 }
 
 // Cost is what the probes of a run with a budget had taken a moment ago. Any goroutine may ask.
@@ -67,7 +65,7 @@ func (r *Run) watchBudget(ctx context.Context, stop func()) (wait func()) {
 	}
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		spending, warned := spending{budget: r.config.Options.Budget, cpus: onlineCPUs(), past: []spent{{at: time.Now()}}}, false
+		spending, warned := spending{budget: r.config.Options.Budget, cpus: r.budget.cpus, past: []spent{{at: time.Now()}}}, false
 		for ctx.Err() == nil {
 			select {
 			case <-ctx.Done():
@@ -112,17 +110,4 @@ func (s *spending) judge(now spent) error {
 	}
 	s.past = append(s.past, now)
 	return nil
-}
-
-// onlineCPUs counts the machine's, however few dowse itself may run on.
-func onlineCPUs() int {
-	list, _ := os.ReadFile("/sys/devices/system/cpu/online")
-	cpus := 0
-	for span := range strings.SplitSeq(string(list), ",") {
-		var first, last int
-		if n, _ := fmt.Sscanf(span, "%d-%d", &first, &last); n > 0 {
-			cpus += 1 + max(last-first, 0)
-		}
-	}
-	return max(cpus, runtime.NumCPU())
 }

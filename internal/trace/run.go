@@ -73,7 +73,7 @@ func (s *Script) Load() (*Run, error) {
 	if s.compiled.Walks > 0 {
 		s.symbols.Start(loaded.Memory, s.compiled.Walks)
 	}
-	return &Run{Script: s, engine: loaded}, nil
+	return &Run{Script: s, engine: loaded, budget: budget{cpus: host.Parallelism()}}, nil
 }
 
 // Close detaches the probes and frees their memory.

@@ -148,7 +148,11 @@ func (f *function) builtinVariable(x *check.Builtin) ir.Value {
 
 // cpu is the current CPU, bounded for the verifier. A program never moves to another.
 func (f *function) cpu() ir.Value {
-	return f.Clamp(f.once("cpu", func() ir.Value { return f.Helper(asm.FnGetSmpProcessorId) }), f.Layout.CPUs-1)
+	cpu := f.once("cpu", func() ir.Value { return f.Helper(asm.FnGetSmpProcessorId) })
+	if f.Layout.CPUs == nextPowerOfTwo(f.Layout.CPUs) {
+		return f.Op(asm.And, cpu, ir.Imm(f.Layout.CPUs-1))
+	}
+	return f.Clamp(cpu, f.Layout.CPUs-1)
 }
 
 func (f *function) cpuInfo(t *ctype.Type, cpu ir.Value) ir.Value {

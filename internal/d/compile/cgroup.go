@@ -119,7 +119,7 @@ func (c *compiler) supportCgroups() {
 	used := slices.DeleteFunc(slices.Sorted(maps.Keys(cgroupTexts)), func(name string) bool {
 		return !slices.ContainsFunc(c.hashes, func(h *hash) bool { return h.name == cgroupTexts[name].routine+"s" })
 	})
-	if len(used) == 0 || c.Options.Engine != "kernel" {
+	if len(used) == 0 || c.Host.Has(engine.Interprets) {
 		return
 	}
 	f := c.supportFunction(engine.Tracepoint{Name: "cgroup_release"})

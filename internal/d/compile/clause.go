@@ -110,6 +110,7 @@ func (f *function) compileClause(e enabling, earlier []enabling) {
 			f.originAt(e.Predicate.Pos())
 			f.predicate(e.Predicate)
 		}
+		f.generation() // here, so that it is the same on every path through the body
 		f.needingFrame(clause.end, func() {
 			f.beginRecord(earlier)
 			f.statements(e.Body)

@@ -134,6 +134,7 @@ func Compile(script *check.Program, target Target) (result *Result, err error) {
 	c.planStorage()
 
 	sites, enablings := c.groupBySite()
+	c.planRing(sites)
 	c.guarded = slices.ContainsFunc(sites, func(site *provider.Site) bool { return site.InLocks })
 	for _, site := range sites {
 		if site.Event == nil {

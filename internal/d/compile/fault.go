@@ -17,7 +17,9 @@ const (
 	faultClause = faultAction + 4
 )
 
-func (f *function) faultArea() ir.Addr { return f.StackAt(0, faultAreaSize) }
+func (f *function) faultArea() ir.Addr {
+	return f.StackAt(0, faultAreaSize+f.ring.Lead()).Plus(f.ring.Lead())
+}
 
 // problem is a way to fault. Its value is the address or index to report, or nil.
 type problem struct {
@@ -80,7 +82,7 @@ func (f *function) handleFault() {
 		if f.onError.usesFrame {
 			f.inFrame(0)
 		}
-		f.Call(f.onError.Name, f.context, f.frame, f.generation, f.faultArea())
+		f.Call(f.onError.Name, f.context, f.frame, f.generation(), f.faultArea())
 	})
 	for _, v := range f.onError.locals {
 		f.noteLocal(v)
@@ -94,7 +96,7 @@ const faultRingSize = 1 << 20
 // It shares the firing's frame, and so its this-> variables.
 func (c *compiler) compileError(site *provider.Site, enablings []enabling) *function {
 	f := c.siteFunction(ir.NewFunc("dowse_ERROR", ir.Pointer, ir.Pointer, ir.Scalar, ir.Pointer), site, enablings)
-	f.isError, f.frame, f.generation, f.fault = true, f.Params[1], f.Params[2], f.Params[3]
+	f.isError, f.frame, f.known["generation"], f.fault = true, f.Params[1], f.Params[2], f.Params[3]
 	f.stackTop = stackBudget // its caller has had the stack
 	f.clauses()
 	f.Return(ir.Imm(0))

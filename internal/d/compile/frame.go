@@ -75,6 +75,11 @@ func (f *function) temporary(size int) ir.Addr {
 	return f.StackAt(f.stackTop-size, size)
 }
 
+// recordTemporary is temporary for what may be sent.
+func (f *function) recordTemporary(size int) ir.Addr {
+	return f.temporary(f.ring.Lead() + size).Plus(f.ring.Lead())
+}
+
 // frameTemporary is temporary for memory that routines must reach, or that is indexed at run time.
 func (f *function) frameTemporary(size int) ir.Addr {
 	start := f.frameTop

@@ -27,11 +27,10 @@ type function struct {
 	isError   bool
 	exits     bool // some clause so far calls exit()
 
-	context    ir.Reg
-	probeID    ir.Value
-	generation ir.Value
-	fault      ir.Reg // in the ERROR probe, the caller's fault area
-	clock      clockState
+	context ir.Reg
+	probeID ir.Value
+	fault   ir.Reg // in the ERROR probe, the caller's fault area
+	clock   clockState
 
 	frame                 ir.Reg // zero until a frame is taken
 	wantsFrame, usesFrame bool
@@ -48,7 +47,7 @@ type function struct {
 
 func (c *compiler) newFunction(code *ir.Func) *function {
 	return &function{
-		compiler: c, Func: code, frame: code.NewReg(ir.Pointer), stackTop: faultAreaSize, frameTop: c.frames.temporaries,
+		compiler: c, Func: code, frame: code.NewReg(ir.Pointer), stackTop: faultAreaSize + c.ring.Lead(), frameTop: c.frames.temporaries,
 		known: map[any]ir.Value{}, bindings: map[*check.Local]operand{},
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/d/ir"
 	"github.com/dowse/dowse/internal/d/layout"
+	"github.com/dowse/dowse/internal/d/ring"
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/provider"
 )
 
 // maxStateSize is the largest single value that Linux 5.10 gives a map.
@@ -129,12 +131,13 @@ func (c *compiler) table(name string, size int) ir.Addr {
 
 // Default sizes. The kernel clears a map when it is made, so size costs start-up time.
 const (
-	busyTableSize  = 2 << 20
-	quietTableSize = 64 << 10
-	streamRingSize = 16 << 20
-	spillRingSize  = 8 << 20
-	quietRingSize  = 128 << 10
-	maxMapSize     = 1 << 30
+	busyTableSize   = 2 << 20
+	tableSizePerCPU = 256 << 10 // since each CPU has its own cell for a key
+	quietTableSize  = 64 << 10
+	streamRingSize  = 16 << 20
+	spillRingSize   = 8 << 20
+	quietRingSize   = 128 << 10
+	maxMapSize      = 1 << 30
 
 	entryOverhead = 64 // the kernel's, for each entry of a hash
 	minEntries    = 4
@@ -146,14 +149,25 @@ func entriesIn(size, keySize, valueSize int) int {
 
 // ringPlan is how much traffic the ring must be ready for.
 type ringPlan struct {
+	ring.Ring
 	floor int
 	burst int // the bytes of one record from every clause
 }
 
+// planRing leaves the ring whole if only rare probes will use it.
+func (c *compiler) planRing(sites []*provider.Site) {
+	shards := c.Options.Rings
+	if !slices.ContainsFunc(sites, func(site *provider.Site) bool { return !site.Rare }) {
+		shards = 1
+	}
+	c.ring.Ring = ring.New(c.Host.Parallelism(), shards)
+}
+
+// ringSize is that of one shard. One busy thread may fill it, so it does not shrink as far as their number grows.
 func (c *compiler) ringSize() int {
 	size := c.Options.BufSize
 	if size == 0 || c.Options.BufPolicy != "switch" { // then bufsize is what the consumer keeps
-		size = max(size, quietRingSize, c.ring.floor, 16*c.ring.burst)
+		size = max(size, quietRingSize, c.ring.floor/min(c.ring.Shards, 4), 16*c.ring.burst)
 	}
 	return nextPowerOfTwo(min(max(size, os.Getpagesize()), maxMapSize))
 }
@@ -161,7 +175,7 @@ func (c *compiler) ringSize() int {
 func (c *compiler) describeMaps(frameSize int) {
 	add := func(m engine.Map) { c.Object.Maps = append(c.Object.Maps, m) }
 	add(engine.Map{Name: layout.StateMap, Kind: engine.Shared, KeySize: 4, ValueSize: max(len(c.state.image), c.state.reach), Entries: 1, Initial: c.state.image})
-	add(engine.Map{Name: layout.RingMap, Kind: engine.Ring, Entries: c.ringSize()})
+	add(engine.Map{Name: layout.RingMap, Kind: engine.Ring, Entries: c.ringSize(), Shards: c.ring.Shards})
 	if c.Layout.SlotsSize > 0 {
 		add(engine.Map{Name: layout.SlotsMap, Kind: engine.Shared, KeySize: 4, ValueSize: 2 * c.Layout.CPUs * c.Layout.SlotsSize, Entries: 1})
 	}
@@ -194,7 +208,7 @@ func (c *compiler) describeMaps(frameSize int) {
 		}
 		size := c.Options.AggSize
 		if size == 0 && h.busy {
-			size = busyTableSize
+			size = max(busyTableSize, tableSizePerCPU*c.Host.Parallelism())
 		} else if size == 0 {
 			size = quietTableSize
 		}

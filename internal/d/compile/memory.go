@@ -38,6 +38,27 @@ func (f *function) zeroUpTo(to ir.Addr, size, mostInline int) {
 	}
 }
 
+// wordField is a value that fits between its offset in a word and that of the next field.
+type wordField struct {
+	offset int
+	value  ir.Value
+}
+
+// storeFields writes a word whole, since a processor stalls on reading one that was written in parts.
+func (f *function) storeFields(to ir.Addr, fields ...wordField) {
+	var constant ir.Imm
+	var word ir.Value = ir.Imm(0)
+	for _, field := range fields {
+		shifted := f.Op(asm.LSh, field.value, ir.Imm(8*field.offset))
+		if n, ok := shifted.(ir.Imm); ok {
+			constant |= n
+		} else {
+			word = f.Op(asm.Or, shifted, word)
+		}
+	}
+	f.Store(to, 8, f.Op(asm.Or, word, constant))
+}
+
 func (f *function) copy(to, from ir.Addr, size int) {
 	if size > inlineCopy {
 		f.Helper(asm.FnProbeReadKernel, to, ir.Imm(size), from)

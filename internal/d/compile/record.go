@@ -52,7 +52,7 @@ func (f *function) beginRecord(earlier []enabling) {
 		f.ring.floor = streamRingSize
 	}
 
-	clause.record, r.at = r, f.temporary(r.Size)
+	clause.record, r.at = r, f.recordTemporary(r.Size)
 	if len(r.updates) > 0 {
 		clause.abandoned = f.NewLabel()
 	}
@@ -189,8 +189,6 @@ func (f *function) send(at ir.Addr, id, size int, loss layout.Loss) {
 
 // output fills in a record's header and copies it to the ring. It returns nonzero if that is full.
 func (f *function) output(at ir.Addr, id ir.Value, size int) ir.Value {
-	f.Store(at.Plus(layout.HeaderID), 2, id)
-	f.Store(at.Plus(layout.HeaderCPU), 2, f.cpu())
-	f.Store(at.Plus(layout.HeaderProbe), 4, f.probeID)
-	return f.Helper(asm.FnRingbufOutput, ir.MapRef(layout.RingMap), at, ir.Imm(size), ir.Imm(0))
+	f.storeFields(at, wordField{layout.HeaderID, id}, wordField{layout.HeaderCPU, f.cpu()}, wordField{layout.HeaderProbe, f.probeID})
+	return f.ring.Output(f.Func, at, ir.Imm(size), size)
 }

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,7 +73,9 @@ func (c *compiler) compileSite(site *provider.Site, enablings []enabling) {
 		f.identify()
 	}
 	f.enterGuard()
-	f.generation = f.Op(asm.And, f.Load(stateAt(layout.StateGeneration), 8), ir.Imm(1))
+	if len(enablings) > 1 || c.onError != nil {
+		f.generation() // all of a firing's updates go to one, so that a printa() shows all or none
+	}
 	f.Set(f.frame, ir.Imm(0))
 	f.clauses()
 	f.leave()
@@ -127,52 +128,13 @@ func (f *function) depth() ir.Addr {
 }
 
 // verdict is what the program returns to the kernel.
-func (f *function) verdict() ir.Value {
+func (f *function) verdict() ir.Imm {
 	if f.site != nil {
 		if _, shared := f.site.Event.(engine.TraceEvent); shared {
-			return ir.Imm(1)
+			return 1
 		}
 	}
-	return ir.Imm(0)
+	return 0
 }
 
-func (f *function) returnIf(cond asm.JumpOp, a, b ir.Value) {
-	f.If(cond, a, b, func() { f.Return(f.verdict()) })
-}
-
-// dispatch finds the probe in a table of IDs, two for each number, and leaves if there is none.
-// Every system call on the machine runs this much.
-func (f *function) dispatch() {
-	highest, last := 0, 0
-	for _, probe := range f.probes {
-		for _, key := range probe.Keys {
-			highest, last = max(highest, key.Number), max(last, key.Last)
-		}
-	}
-	table := make([]byte, 8*(highest+2))
-	for _, probe := range f.probes {
-		for _, key := range probe.Keys {
-			offset := 8 * key.Number
-			if key.Variant {
-				offset += 4
-			}
-			binary.LittleEndian.PutUint32(table[offset:], probe.ID)
-		}
-	}
-	number := f.read(f.site.Number)
-	if last > 0 { // the slot of all greater numbers is the range's
-		copy(table[8*(highest+1):], table[8*highest:])
-		f.returnIf(asm.JGT, number, ir.Imm(last))
-	}
-	number = f.Clamp(number, highest+1)
-	pair := f.Load(f.Index(f.state.constant(f.pos, table), f.Op(asm.LSh, number, ir.Imm(3))), 8)
-	f.returnIf(asm.JEq, pair, ir.Imm(0))
-	if f.site.Variant != nil {
-		f.If(asm.JEq, f.read(f.site.Variant), ir.Imm(0), func() { f.Set(pair, f.Op(asm.LSh, pair, ir.Imm(32))) })
-		f.Set(pair, f.Op(asm.RSh, pair, ir.Imm(32)))
-		f.returnIf(asm.JEq, pair, ir.Imm(0))
-	}
-	if len(f.probes) > 1 {
-		f.probeID = pair
-	}
-}
+func (f *function) returnIf(cond asm.JumpOp, a, b ir.Value) { f.ReturnIf(cond, a, b, f.verdict()) }

@@ -74,6 +74,7 @@ func (f *function) walkerKernel() inkernel.Kernel {
 		machine, tls = unwind.ARM64, []string{"thread", "uw", "tp_value"}
 	}
 	return inkernel.Kernel{
+		Ring: f.ring.Ring,
 		Arch: machine, Registers: func(code *ir.Func) ir.Value { return f.newFunction(code).userRegisters() },
 		Memory: func(code *ir.Func, offset int) ir.Value { return f.newFunction(code).linkedWord("mm", offset) },
 		MM:     f.field("task_struct", "mm").start, TLS: f.field("task_struct", tls...).start,
@@ -160,7 +161,7 @@ func (f *function) recordSpace(to ir.Addr) {
 		f.Store(slot.Plus(slotSeen), 8, now)
 		f.Store(slot.Plus(slotImage), 8, image)
 		f.withTemporaries(func() {
-			record := f.temporary(layout.HeaderSize + layout.SpaceSize)
+			record := f.recordTemporary(layout.HeaderSize + layout.SpaceSize)
 			f.copy(record.Plus(layout.HeaderSize), to, layout.SpaceSize)
 			f.send(record, layout.SpaceRecord, layout.HeaderSize+layout.SpaceSize, layout.LostSpace)
 		})

@@ -3,6 +3,7 @@ package compile
 import (
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/d/ctype"
 	"github.com/dowse/dowse/internal/d/ir"
 	"github.com/dowse/dowse/internal/d/layout"
@@ -15,7 +16,12 @@ func (f *function) task() ir.Value {
 }
 
 // typedTask is task as a pointer that can be loaded through. It needs engine.HasTypedTask.
-func (f *function) typedTask() ir.Reg { return f.PointerHelper(asm.FnGetCurrentTaskBtf) }
+func (f *function) typedTask() ir.Reg {
+	return f.once("typed task", func() ir.Value { return f.PointerHelper(asm.FnGetCurrentTaskBtf) }).(ir.Reg)
+}
+
+// taskAtHand reports whether a load can take the place of a helper. It is not worth reading the kernel's types for.
+func (f *function) taskAtHand() bool { return f.known["typed task"] != nil && len(f.fields) > 0 }
 
 // taskField reads an integer in the current task_struct.
 func (f *function) taskField(path ...string) ir.Value {
@@ -51,6 +57,9 @@ func (f *function) pid() ir.Value {
 	if f.NestedPIDs {
 		return f.once("pid", func() ir.Value { return f.processOf(f.task()) })
 	}
+	if f.taskAtHand() {
+		return f.taskField("tgid")
+	}
 	return f.Op(asm.RSh, f.ids(), ir.Imm(32))
 }
 
@@ -58,7 +67,20 @@ func (f *function) tid() ir.Value {
 	if f.NestedPIDs {
 		return f.pidNumber(f.peek(f.task(), "task_struct", "thread_pid"))
 	}
+	if f.taskAtHand() {
+		return f.taskField("pid")
+	}
 	return f.extend(f.ids(), 32, false)
+}
+
+// copyName copies execname from the task, if x is that and the task is at hand. Before Linux 5.17,
+// the end of an earlier name may follow the NUL.
+func (f *function) copyName(x check.Expr, to ir.Addr) (copied bool) {
+	if builtin, ok := x.(*check.Builtin); !ok || builtin.Name != "execname" || !f.taskAtHand() || f.bound(x)+1 != commSize {
+		return false
+	}
+	f.copy(to, f.typedTask().At(f.field("task_struct", "comm").start), commSize)
+	return true
 }
 
 func (f *function) processOf(task ir.Value) ir.Value {

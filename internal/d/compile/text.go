@@ -112,8 +112,10 @@ func (f *function) text(x check.Expr) text {
 	}
 	if read := f.reader(x); read != nil {
 		result := text{Addr: f.temporary(room(f.bound(x))), bound: f.bound(x)}
-		f.prepareText(result.Addr, result.bound, false)
-		read(result.Addr, result.bound)
+		if !f.copyName(x, result.Addr) {
+			f.prepareText(result.Addr, result.bound, false)
+			read(result.Addr, result.bound)
+		}
 		return result
 	}
 	if builtin, ok := x.(*check.Builtin); ok {

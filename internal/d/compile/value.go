@@ -70,7 +70,7 @@ func (f *function) describeAddresses(call *check.Builtin) (layout.ValueKind, int
 }
 
 // record computes x into the record or key at base, in the form that describe chose.
-// With padded, a string is followed only by zeros.
+// With padded, what follows a string does not change from one firing to the next.
 func (f *function) record(x check.Expr, value layout.Value, base ir.Addr, padded bool) {
 	to := base.Plus(value.Offset)
 	if value.Size == 0 {
@@ -81,7 +81,9 @@ func (f *function) record(x check.Expr, value layout.Value, base ir.Addr, padded
 	case layout.Integer:
 		f.Store(to, 8, f.scalar(x))
 	case layout.String:
-		f.textInto(x, to, value.Size-1, padded)
+		if !f.copyName(x, to) {
+			f.textInto(x, to, value.Size-1, padded)
+		}
 	case layout.Bytes:
 		f.clearTail(to, x.Type().Size())
 		f.readMemory(to, f.object(x), x.Type().Size())

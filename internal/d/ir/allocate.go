@@ -6,7 +6,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 )
 
-// R0 and R1 are never allocated: they carry spilled values for the length of one operation.
+// R0 and R1 are spares: they carry spilled values for the length of one operation.
 // R2 to R5 serve values that no call outlives, and R6 to R9 any value.
 var (
 	anyRegister   = []asm.Register{asm.R2, asm.R3, asm.R4, asm.R5, asm.R6, asm.R7, asm.R8, asm.R9}
@@ -139,7 +139,7 @@ func hint(intervals []interval, in *instruction) {
 func (f *Func) extendOverLoops(intervals []interval) {
 	positions := f.labelPositions()
 	for back, in := range f.code {
-		if in.op != opJump && in.op != opBranch || positions[in.label] > back {
+		if !in.jumps() || positions[in.label] > back {
 			continue
 		}
 		head := positions[in.label]

@@ -114,6 +114,27 @@ func (f *Func) PointerCall(name string, args ...Value) Reg {
 // Return leaves the function.
 func (f *Func) Return(v Value) { f.add(instruction{op: opReturn, args: []Value{v}}) }
 
+// ReturnIf leaves the function if a cond b, so that the code that follows needs no jump.
+func (f *Func) ReturnIf(cond asm.JumpOp, a, b Value, result Imm) {
+	i := slices.IndexFunc(f.exits, func(e exit) bool { return e.result == result })
+	if i < 0 {
+		i, f.exits = len(f.exits), append(f.exits, exit{f.NewLabel(), result})
+	}
+	f.Branch(cond, a, b, f.exits[i].label)
+}
+
+// placeExits adds the returns that ReturnIf goes to. The function's last return serves as one if it can.
+func (f *Func) placeExits() {
+	for _, e := range f.exits {
+		if last := f.code[len(f.code)-1]; last.op == opReturn && last.args[0] == e.result {
+			f.Insert(len(f.code)-1, func() { f.Place(e.label) })
+		} else {
+			f.Place(e.label)
+			f.Return(e.result)
+		}
+	}
+}
+
 // Place puts a label before the next operation.
 func (f *Func) Place(label Label) { f.add(instruction{op: opLabel, label: label}) }
 

@@ -108,6 +108,13 @@ type Func struct {
 	types     []Type // by Reg
 	labels    int
 	stackSize int
+	exits     []exit
+}
+
+// exit is a return of a constant that branches share.
+type exit struct {
+	label  Label
+	result Imm
 }
 
 // NewFunc returns an empty function with up to five parameters.

@@ -83,10 +83,12 @@ func (l *Linker) assemble(f *Func) (*assembled, error) {
 	if err := f.checkTypes(); err != nil {
 		return nil, err
 	}
+	f.placeExits()
 	f.simplify()
 	f.relayLongJumps()
 	result := &assembled{Func: f}
 	result.homes, result.stack = f.allocate()
+	f.leaveInPlace(result.homes)
 	result.emitter.labels = make([]int, f.labels)
 	result.receive(f.Params)
 	called := map[string]bool{"": true}

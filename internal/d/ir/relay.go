@@ -23,7 +23,7 @@ func (f *Func) relayLongJumps() {
 		switch {
 		case in.op == opLabel:
 			delete(waiting, in.label)
-		case (in.op == opJump || in.op == opBranch) && positions[in.label] > i:
+		case in.jumps() && positions[in.label] > i:
 			waiting[in.label] = append(waiting[in.label], len(f.code)-1)
 		}
 		// A relay after a jump would start with an instruction that nothing reaches.

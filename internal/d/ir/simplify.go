@@ -4,11 +4,33 @@ import "slices"
 
 // simplify removes what cannot be reached, which the verifier refuses, and what has no effect.
 func (f *Func) simplify() {
-	f.shortenBranches()
+	f.threadJumps()
 	f.removeUnreachable()
 	f.propagateCopies()
 	f.removeUnused()
 	f.removeJumpsToNext()
+	f.shortenBranches()
+	f.computeInPlace()
+}
+
+func (in *instruction) jumps() bool { return in.op == opJump || in.op == opBranch }
+
+// threadJumps sends a forward jump that lands on another straight to where that one goes.
+func (f *Func) threadJumps() {
+	positions := f.labelPositions()
+	for i := len(f.code) - 1; i >= 0; i-- {
+		in := &f.code[i]
+		if !in.jumps() || positions[in.label] < i {
+			continue
+		}
+		next := positions[in.label]
+		for next < len(f.code)-1 && f.code[next].op == opLabel {
+			next++
+		}
+		if landing := f.code[next]; landing.op == opJump && positions[landing.label] > next {
+			in.label = landing.label
+		}
+	}
 }
 
 func (f *Func) labelPositions() []int {
@@ -51,7 +73,7 @@ func (f *Func) removeUnreachable() {
 		for ; i < len(f.code) && !reached[i]; i++ {
 			reached[i] = true
 			in := &f.code[i]
-			if in.op == opJump || in.op == opBranch {
+			if in.jumps() {
 				pending = append(pending, positions[in.label])
 			}
 			if in.op == opJump || in.op == opReturn {
@@ -90,12 +112,16 @@ func (f *Func) propagateCopies() {
 	}
 }
 
-func (f *Func) removeUnused() {
+func (f *Func) countUses() []int {
 	uses := make([]int, len(f.types))
 	for i := range f.code {
 		f.code[i].eachUse(func(r Reg) { uses[r]++ })
 	}
-	keep := make([]bool, len(f.code))
+	return uses
+}
+
+func (f *Func) removeUnused() {
+	uses, keep := f.countUses(), make([]bool, len(f.code))
 	for i := len(f.code) - 1; i >= 0; i-- {
 		in := &f.code[i]
 		unused := in.dst != 0 && uses[in.dst] == 0
@@ -109,14 +135,32 @@ func (f *Func) removeUnused() {
 	f.keepOnly(keep)
 }
 
+// removeJumpsToNext also removes the labels that nothing then jumps to.
 func (f *Func) removeJumpsToNext() {
-	keep := slices.Repeat([]bool{true}, len(f.code))
-	for i, in := range f.code {
-		if in.op != opJump && in.op != opBranch {
-			continue
+	keep, wanted := make([]bool, len(f.code)), make([]bool, f.labels)
+	var next []Label // those between here and the next operation that is kept
+	for i, in := range slices.Backward(f.code) {
+		if in.op == opLabel {
+			next = append(next, in.label)
+		} else if keep[i] = !in.jumps() || !slices.Contains(next, in.label); keep[i] {
+			next = next[:0]
+			if in.jumps() {
+				wanted[in.label] = true
+			}
 		}
-		for j := i + 1; j < len(f.code) && f.code[j].op == opLabel; j++ {
-			keep[i] = keep[i] && f.code[j].label != in.label
+	}
+	for i, in := range f.code {
+		keep[i] = keep[i] || in.op == opLabel && wanted[in.label]
+	}
+	f.keepOnly(keep)
+}
+
+// computeInPlace gives an operation the register that its result is only moved to.
+func (f *Func) computeInPlace() {
+	uses, keep := f.countUses(), slices.Repeat([]bool{true}, len(f.code))
+	for i := len(f.code) - 1; i > 0; i-- {
+		if in, move := &f.code[i-1], f.code[i]; move.op == opMove && in.dst != 0 && move.args[0] == in.dst && uses[in.dst] == 1 {
+			in.dst, keep[i] = move.dst, false
 		}
 	}
 	f.keepOnly(keep)

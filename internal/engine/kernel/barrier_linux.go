@@ -21,5 +21,5 @@ func (b *barrier) wait(owner *resources) (err error) {
 		}
 		b.ready = true
 	}
-	return storeDescriptor(b.outer, b.inner)
+	return storeDescriptor(b.outer, 0, b.inner)
 }

@@ -108,8 +108,8 @@ func openTracepoint(name *byte, program int) (int, error) {
 }
 
 // storeDescriptor sets the first element of an array of maps or programs.
-func storeDescriptor(outer, inner int) error {
-	key, value := uint32(0), uint32(inner)
+func storeDescriptor(outer, index, inner int) error {
+	key, value := uint32(index), uint32(inner)
 	_, err := bpf(unix.BPF_MAP_UPDATE_ELEM, &struct {
 		fd, _      uint32
 		key, value *uint32

@@ -200,7 +200,7 @@ func (l *loaded) loadStub(program int, cookie uint64) (int, error) {
 		var err error
 		attr := mapAttr{kind: unix.BPF_MAP_TYPE_PROG_ARRAY, keySize: 4, valueSize: 4, entries: 1, name: nameOf("relay")}
 		if relay, err = l.objects.keep(createMap(&attr)); err == nil {
-			err = storeDescriptor(relay, program)
+			err = storeDescriptor(relay, 0, program)
 		}
 		if err != nil {
 			return -1, err

@@ -10,7 +10,7 @@ import (
 // loaded implements engine.Engine.
 type loaded struct {
 	host *Host
-	ring
+	rings
 	maps     map[string]*kernelMap
 	programs []program
 	objects  resources // maps and programs
@@ -130,5 +130,5 @@ func (l *loaded) Misses() (engine.Misses, error) {
 func (l *loaded) Close() error {
 	l.maps, l.programs, l.timers.headers = nil, nil, nil
 	// Detaching can wait out a grace period; maps and programs are freed in the background.
-	return errors.Join(l.attachments.release(waitersAtOnce), l.closeRing(), l.objects.release(1))
+	return errors.Join(l.attachments.release(waitersAtOnce), l.closeRings(), l.objects.release(1))
 }

@@ -25,6 +25,7 @@ var trials = [...]struct {
 	engine.HasManyUprobes: {test: hasManyUprobes},
 	engine.HasManyKprobes: {test: hasManyKprobes},
 	engine.HasTrampolines: {test: hasTrampolines},
+	engine.Interprets:     {test: func() bool { return false }},
 	engine.HasTaskStorage: {
 		name: "task storage",
 		maps: []engine.Map{{Name: "trial", Kind: engine.TaskStorage, ValueSize: 8}},

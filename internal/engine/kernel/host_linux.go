@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"unsafe"
@@ -45,6 +46,22 @@ func NewHost() (*Host, error) {
 
 // CPUs implements engine.Host.
 func (h *Host) CPUs() int { return h.cpus }
+
+// Parallelism implements engine.Host. It counts the CPUs that are online, however few dowse itself may run on.
+func (h *Host) Parallelism() int {
+	if runtime.NumCPU() >= h.cpus {
+		return h.cpus
+	}
+	list, _ := os.ReadFile("/sys/devices/system/cpu/online")
+	cpus := 0
+	for span := range strings.SplitSeq(string(list), ",") {
+		var first, last int
+		if n, _ := fmt.Sscanf(span, "%d-%d", &first, &last); n > 0 {
+			cpus += 1 + max(last-first, 0)
+		}
+	}
+	return max(cpus, runtime.NumCPU())
+}
 
 func explainUnavailable(err error) error {
 	switch {

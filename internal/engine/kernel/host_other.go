@@ -26,6 +26,9 @@ func NewHost() (*Host, error) {
 // CPUs implements engine.Host.
 func (*Host) CPUs() int { return 0 }
 
+// Parallelism implements engine.Host.
+func (*Host) Parallelism() int { return 0 }
+
 // Has implements engine.Host.
 func (*Host) Has(engine.Feature) bool { return false }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/cilium/ebpf/btf"
@@ -45,7 +44,8 @@ func (l *loaded) createMap(m *kernelMap) (err error) {
 		// Preallocated: otherwise an insertion can fail while there is room, and 5.10 keeps timers out.
 		attr.kind, attr.keySize = unix.BPF_MAP_TYPE_HASH, uint32(m.KeySize)
 	case engine.Ring:
-		attr = mapAttr{name: attr.name, kind: unix.BPF_MAP_TYPE_RINGBUF, entries: uint32(max(m.Entries, os.Getpagesize()))}
+		m.fd, err = l.rings.create(&l.objects, m.Map)
+		return err
 	case engine.TaskStorage:
 		attr.kind, attr.entries, attr.flags = unix.BPF_MAP_TYPE_TASK_STORAGE, 0, unix.BPF_F_NO_PREALLOC
 		if err := describeStorage(&attr); err != nil {
@@ -56,12 +56,9 @@ func (l *loaded) createMap(m *kernelMap) (err error) {
 	if m.fd, err = l.objects.keep(createMap(&attr)); err != nil {
 		return err
 	}
-	switch m.Kind {
-	case engine.Shared:
+	if m.Kind == engine.Shared {
 		m.memory, err = l.objects.mmap(m.fd, 0, m.Size(), unix.PROT_READ|unix.PROT_WRITE)
 		copy(m.memory, m.Initial)
-	case engine.Ring:
-		err = l.mapRing(&l.objects, m.fd, int(attr.entries))
 	}
 	return err
 }

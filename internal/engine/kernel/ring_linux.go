@@ -1,10 +1,7 @@
 package kernel
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -12,83 +9,68 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ring reads a BPF ring buffer. The kernel maps its data twice in a row, so no record wraps.
+// ring reads one BPF ring buffer. The kernel maps its data twice in a row, so no record wraps.
 type ring struct {
+	fd                 int
 	consumer, producer *atomic.Uint64
 	data               []byte
-	ringFD             int
 
-	wakerLock sync.Mutex // keeps Wake from writing to a descriptor that Close has let go
-	wakerOpen bool
-	waker     int // an eventfd
+	position, published uint64
+	// A Read takes all that is before due, and may take what is before visible.
+	due, visible uint64
+	head         []byte // the record at position, once next has found it
 }
 
 // publishEvery is how many bytes are read between updates of the consumer's position. Every
 // producer reads that cache line, so that an update for each record would slow what is traced.
 const publishEvery = 32 << 10
 
-func (r *ring) mapRing(owner *resources, fd, size int) error {
+func (r *ring) create(owner *resources, name string, size int) (err error) {
 	page := os.Getpagesize()
-	consumer, err := owner.mmap(fd, 0, page, unix.PROT_READ|unix.PROT_WRITE)
+	size = max(size, page)
+	if r.fd, err = owner.keep(createMap(&mapAttr{name: nameOf(name), kind: unix.BPF_MAP_TYPE_RINGBUF, entries: uint32(size)})); err != nil {
+		return err
+	}
+	consumer, err := owner.mmap(r.fd, 0, page, unix.PROT_READ|unix.PROT_WRITE)
 	if err != nil {
 		return err
 	}
-	producer, err := owner.mmap(fd, page, page+2*size, unix.PROT_READ)
+	producer, err := owner.mmap(r.fd, page, page+2*size, unix.PROT_READ)
 	if err != nil {
 		return err
 	}
 	r.consumer = (*atomic.Uint64)(unsafe.Pointer(&consumer[0]))
 	r.producer = (*atomic.Uint64)(unsafe.Pointer(&producer[0]))
-	r.ringFD, r.data = fd, producer[page:]
+	r.data = producer[page:]
 	return nil
 }
 
-func (r *ring) openWaker() (err error) {
-	if r.waker, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
-		return fmt.Errorf("create an eventfd: %w", err)
+func (r *ring) size() uint64 { return uint64(len(r.data) / 2) }
+
+// next sets head, and reports whether there is one. Programs only copy records in, and discard none.
+func (r *ring) next() bool {
+	if r.position >= r.visible {
+		return false
 	}
-	r.wakerOpen = true
-	return nil
+	at := r.position & (r.size() - 1)
+	length := committed((*atomic.Uint32)(unsafe.Pointer(&r.data[at])))
+	r.head = r.data[at+unix.BPF_RINGBUF_HDR_SZ:][:length:length]
+	return true
 }
 
-func (r *ring) closeRing() error {
-	r.wakerLock.Lock()
-	defer r.wakerLock.Unlock()
-	r.data = nil
-	if !r.wakerOpen {
-		return nil
+// pass moves on from head.
+func (r *ring) pass() {
+	r.position += uint64(unix.BPF_RINGBUF_HDR_SZ+len(r.head)+7) &^ 7
+	if r.position-r.published >= min(publishEvery, r.size()/8) {
+		r.publish()
 	}
-	r.wakerOpen = false
-	return unix.Close(r.waker)
 }
 
-func (r *ring) Read(each func(record []byte) bool) (passed int) {
-	if r.data == nil {
-		return 0
+func (r *ring) publish() {
+	if r.position != r.published {
+		r.consumer.Store(r.position)
+		r.published = r.position
 	}
-	size := uint64(len(r.data) / 2)
-	batch := min(publishEvery, size/8)
-	position, end := r.consumer.Load(), r.producer.Load()
-	published := position
-	for more := true; more && position < end; {
-		at := position & (size - 1)
-		header := committed((*atomic.Uint32)(unsafe.Pointer(&r.data[at])))
-		at += unix.BPF_RINGBUF_HDR_SZ
-		length := uint64(header &^ unix.BPF_RINGBUF_DISCARD_BIT)
-		if header&unix.BPF_RINGBUF_DISCARD_BIT == 0 {
-			more = each(r.data[at : at+length : at+length])
-			passed++
-		}
-		position += (unix.BPF_RINGBUF_HDR_SZ + length + 7) &^ 7
-		if position-published >= batch {
-			r.consumer.Store(position)
-			published = position
-		}
-	}
-	if position != published {
-		r.consumer.Store(position)
-	}
-	return passed
 }
 
 // committed returns a record's header once its program has finished writing it. Stopping short
@@ -101,31 +83,5 @@ func committed(header *atomic.Uint32) uint32 {
 		if spins > 10_000 { // the writer was preempted, perhaps by this thread
 			time.Sleep(50 * time.Microsecond)
 		}
-	}
-}
-
-func (r *ring) Wait(timeout time.Duration) {
-	fds := [...]unix.PollFd{{Fd: int32(r.waker), Events: unix.POLLIN}, {Fd: -1, Events: unix.POLLIN}}
-	if r.data != nil {
-		fds[1].Fd = int32(r.ringFD)
-	}
-	left := unix.NsecToTimespec(int64(max(timeout, 0)))
-	for { // ppoll leaves in its argument the time that remains
-		if _, err := unix.Ppoll(fds[:], &left, nil); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	if fds[0].Revents != 0 {
-		var count [8]byte
-		_, _ = unix.Read(r.waker, count[:]) // only to reset it
-	}
-}
-
-func (r *ring) Wake() {
-	r.wakerLock.Lock()
-	defer r.wakerLock.Unlock()
-	if r.wakerOpen {
-		one := [8]byte{1}
-		_, _ = unix.Write(r.waker, one[:]) // fails only if the count is full, which also wakes
 	}
 }

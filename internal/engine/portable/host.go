@@ -8,6 +8,7 @@ package portable
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/unwind"
@@ -33,9 +34,12 @@ func (h *Host) CPUs() int {
 	return h.Source.CPUs()
 }
 
+// Parallelism implements engine.Host.
+func (*Host) Parallelism() int { return 1 }
+
 // Has implements engine.Host.
 func (h *Host) Has(feature engine.Feature) bool {
-	return feature == engine.HasTaskStorage || feature == engine.HasTypedTask || feature == engine.HasLongKeys || feature == engine.HasCookies
+	return slices.Contains([]engine.Feature{engine.HasTaskStorage, engine.HasTypedTask, engine.HasLongKeys, engine.HasCookies, engine.Interprets}, feature)
 }
 
 // NeedsKernelError names an event or a helper that only the kernel engine has.

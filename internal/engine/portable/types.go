@@ -19,6 +19,10 @@ func Member(structure string, path ...string) (offset, size int, err error) {
 		return taskSelf, 8, nil
 	case "task_struct.tgid":
 		return taskPID, 4, nil
+	case "task_struct.pid":
+		return taskTID, 4, nil
+	case "task_struct.comm":
+		return taskCommand, commandSize, nil
 	case "task_struct.start_time":
 		return taskImage, 8, nil
 	case "task_struct.self_exec_id", "task_struct.blocked", "task_struct.ptrace":

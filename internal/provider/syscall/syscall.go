@@ -59,7 +59,7 @@ func conventionOf(a *arch.Arch) convention {
 	return convention{
 		native: table.AMD64, compat: table.I386,
 		nativeArgs: [6]int{di, si, dx, r10, r8, r9}, compatArgs: [6]int{bx, cx, dx, si, di, bp},
-		savedNumber: provider.Masked{X: register(originalAX, 8), Mask: math.MaxUint32},
+		savedNumber: register(originalAX, 4),
 		isCompat:    provider.Masked{X: provider.TaskField{Outer: "thread_info", Inner: "status"}, Mask: tsCompat},
 	}
 }
@@ -109,7 +109,11 @@ func (c *calls) Match(d provider.Description) ([]*provider.Probe, error) {
 }
 
 func (c *calls) list() {
-	enter := &provider.Site{Event: engine.Tracepoint{Name: "sys_enter", Typed: kernel.DescribesItself()}, Number: number, Variant: c.isCompat}
+	// No interrupt makes a system call, and a kernel that can preempt these programs keeps them from nesting.
+	site := func(tracepoint string, number provider.Place) *provider.Site {
+		return &provider.Site{Event: engine.Tracepoint{Name: tracepoint, Typed: kernel.DescribesItself()}, Unnested: true, Number: number, Variant: c.isCompat}
+	}
+	enter, exit := site("sys_enter", number), site("sys_exit", c.savedNumber)
 	for i := range c.nativeArgs {
 		enter.Args = append(enter.Args, provider.Choice{
 			If:   c.isCompat,
@@ -117,10 +121,7 @@ func (c *calls) list() {
 			Else: register(c.nativeArgs[i], 8),
 		})
 	}
-	exit := &provider.Site{
-		Event: engine.Tracepoint{Name: "sys_exit", Typed: kernel.DescribesItself()}, Number: c.savedNumber, Variant: c.isCompat,
-		Args: append([]provider.Place{result, result}, enter.Args...), Errno: provider.ErrorNumber{X: result},
-	}
+	exit.Args, exit.Errno = append([]provider.Place{result, result}, enter.Args...), provider.ErrorNumber{X: result}
 	enter.Args = append(enter.Args, number)
 
 	entries := map[string]int{}

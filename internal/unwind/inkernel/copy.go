@@ -6,7 +6,6 @@ import (
 	"github.com/cilium/ebpf/asm"
 
 	"github.com/dowse/dowse/internal/d/ir"
-	"github.com/dowse/dowse/internal/d/layout"
 	"github.com/dowse/dowse/internal/unwind"
 )
 
@@ -22,8 +21,8 @@ func (f *function) sendCopy() {
 	end := f.NewLabel()
 	f.Branch(asm.JNE, f.ringIsCrowded(), zero, end)
 	f.set(f.head(headTime), f.Helper(asm.FnKtimeGetNs))
-	size := f.add(f.Op(asm.Mul, f.Clamp(f.get(f.head(headCallCount)), f.maxFrames), ir.Imm(callSize)), ir.Imm(headCalls))
-	f.Branch(asm.JNE, f.send(f.head(0), kindHead, f.ticket(), size), zero, end)
+	size := f.add(f.Op(asm.Mul, f.get(f.head(headCallCount)), ir.Imm(callSize)), ir.Imm(headCalls))
+	f.Branch(asm.JNE, f.send(f.head(0), kindHead, f.ticket(), size, headCalls+callSize*f.maxFrames), zero, end)
 	f.ifFor(unwind.Recorded, func() {
 		f.set(frames, f.ticket())
 		f.Return(one)
@@ -51,12 +50,8 @@ func (f *function) boundCopy() {
 	lower(f.kernelWord(task, f.TLS))
 }
 
-// ringIsCrowded is nonzero once the ring is half full. Copies leave the rest to the script's records.
-func (f *function) ringIsCrowded() ir.Value {
-	const unread, size = 0, 1
-	query := func(what ir.Imm) ir.Value { return f.Helper(asm.FnRingbufQuery, ir.MapRef(layout.RingMap), what) }
-	return f.Op(asm.RSh, f.sub(f.Op(asm.RSh, query(size), one), query(unread)), ir.Imm(63))
-}
+// ringIsCrowded tells copies to leave the rest of the ring to the script's records.
+func (f *function) ringIsCrowded() ir.Value { return f.Ring.IsCrowded(f.Func, f.scratch()) }
 
 // sendPiece goes by pages, since one that was never touched cannot be read.
 func (f *function) sendPiece() {
@@ -68,8 +63,8 @@ func (f *function) sendPiece() {
 	f.If(asm.JGT, end, f.get(copyEnd), func() { f.Set(end, f.get(copyEnd)) })
 	f.If(asm.JEq, f.Helper(asm.FnProbeReadUser, f.at(piece+pieceData), f.Clamp(f.sub(end, start), pieceSize), start), zero, func() {
 		ticket := f.ticket()
-		size := f.add(f.Clamp(f.sub(end, f.get(piece+pieceAddress)), pieceSize), ir.Imm(pieceData))
-		f.returnIf(asm.JNE, f.send(piece, kindPiece, ticket, size), zero, done)
+		size := f.add(f.sub(end, f.get(piece+pieceAddress)), ir.Imm(pieceData))
+		f.returnIf(asm.JNE, f.send(piece, kindPiece, ticket, size, pieceData+pieceSize), zero, done)
 	})
 	f.set(piece+pieceAddress, end)
 	f.Return(again)

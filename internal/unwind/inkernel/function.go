@@ -83,11 +83,11 @@ func (f *function) userWord(address ir.Value) ir.Reg {
 }
 
 // send returns nonzero if the ring is full.
-func (f *function) send(message variable, kind int, word, size ir.Value) ir.Reg {
+func (f *function) send(message variable, kind int, word, size ir.Value, limit int) ir.Reg {
 	f.set(message, ir.Imm(layout.UnwindRecord))
 	f.set(message+messageKind, ir.Imm(kind))
 	f.set(message+messageWord, word)
-	return f.Helper(asm.FnRingbufOutput, ir.MapRef(layout.RingMap), f.at(message), size, zero)
+	return f.Ring.Output(f.Func, f.at(message), size, limit)
 }
 
 // tagged puts one of package unwind's tags on a number.

@@ -16,6 +16,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 
 	"github.com/dowse/dowse/internal/d/ir"
+	"github.com/dowse/dowse/internal/d/ring"
 	"github.com/dowse/dowse/internal/d/routine"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/unwind"
@@ -30,6 +31,7 @@ const (
 // Kernel is what the walker needs to know of the kernel that runs it.
 type Kernel struct {
 	Arch *unwind.Arch
+	Ring ring.Ring
 	// Registers adds to f code for the address of the current thread's user pt_regs.
 	Registers func(f *ir.Func) ir.Value
 	// Memory adds code for a word of the current mm_struct, which is zero if there is none.

@@ -142,7 +142,7 @@ func (f *function) namePythonFunction() {
 	word := f.tagged(unwind.TagInterpreted, f.and(hash, ir.Imm(unwind.Untagged)))
 	sent := f.heapWord(f.add(f.and(word, ir.Imm(nameSlots-1)), ir.Imm(namesStart)))
 	f.If(asm.JNE, f.Load(sent, 8), word, func() {
-		f.If(asm.JEq, f.send(name, kindName, word, ir.Imm(nameSize)), zero, func() { f.Store(sent, 8, word) })
+		f.If(asm.JEq, f.send(name, kindName, word, ir.Imm(nameSize), nameSize), zero, func() { f.Store(sent, 8, word) })
 	})
 	f.Return(word)
 }

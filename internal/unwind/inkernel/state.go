@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/dowse/dowse/internal/d/layout"
+	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/symbol/cpython"
 	"github.com/dowse/dowse/internal/unwind"
 )
@@ -39,12 +40,13 @@ const (
 )
 
 // Larger variables. Those of any length come last: frames, then the message for a copy.
+// Each message has room before it for a stamp.
 const (
 	registers = endings + 8*variable(unwind.Stops) // by DWARF number
 	recent    = registers + 8*(unwind.PC+1)
 	python    = recent + recentRules*recentSize
-	name      = python + variable(unsafe.Sizeof(cpython.Layout{}))
-	piece     = name + nameSize
+	name      = python + variable(unsafe.Sizeof(cpython.Layout{})) + engine.StampSize
+	piece     = name + nameSize + engine.StampSize
 	frames    = piece + pieceData + pieceSize
 )
 
@@ -59,7 +61,9 @@ const (
 const needsCopy = unwind.Stops
 
 // head is the message that ends a copy. Its fields are a walk's variables in any case.
-func (w *Walker) head(field int) variable { return frames + variable(8*(w.maxFrames+1)+field) }
+func (w *Walker) head(field int) variable {
+	return frames + variable(8*(w.maxFrames+1)+engine.StampSize+field)
+}
 
 func (w *Walker) stateSize() int {
 	return wholeLines(int(w.head(headCalls+callSize*w.maxFrames))/8) * 8
