@@ -11,7 +11,7 @@ GUEST_SCRIPTS ?= all
 BENCHFLAGS ?=
 TESTFLAGS ?=
 
-.PHONY: build dist image test test-dist test-fleet stress fuzz lint demo workloads bench bench-peers test-kernels test-arm64 test-wine clean
+.PHONY: build dist image test test-dist test-fleet stress fuzz lint demo workloads bench bench-peers test-kernels test-cpus test-arm64 test-wine clean
 
 build:
 	go build -o dowse ./cmd/dowse
@@ -83,6 +83,14 @@ test-kernels: build workloads
 			sh -c 'build/target.test "$$@" && cd e2e && ../build/e2e.test "$$@"' sh $(TESTFLAGS) || failed="$$failed $$kernel"; \
 	done; test -z "$$failed" || { echo "failed under:$$failed"; exit 1; }
 	$(if $(ARM64),$(MAKE) test-arm64)
+
+# A guest with enough CPUs for three buffers, and one of them offline.
+test-cpus: build workloads
+	go test -c -o build/ ./e2e
+	cd e2e && for kernel in $(KERNELS); do \
+		../scripts/guest -k $$kernel -c 40 -t 3600 -- env DOWSE_TEST_STRICT=1 DOWSE_BINARY='$(CURDIR)/dowse' DOWSE_WORKLOADS='$(CURDIR)/build/workloads' \
+			sh -c 'echo 0 >/sys/devices/system/cpu/cpu5/online && ../build/e2e.test -test.run "TestScripts/^(rings|smoke|intervals)$$"' || exit; \
+	done
 
 test-arm64: export GOARCH := arm64
 test-arm64: out := $(CURDIR)/build/arm64

@@ -73,10 +73,15 @@ func (f *function) tid() ir.Value {
 	return f.extend(f.ids(), 32, false)
 }
 
+func isExecname(x check.Expr) bool {
+	builtin, ok := x.(*check.Builtin)
+	return ok && builtin.Name == "execname"
+}
+
 // copyName copies execname from the task, if x is that and the task is at hand. Before Linux 5.17,
 // the end of an earlier name may follow the NUL.
 func (f *function) copyName(x check.Expr, to ir.Addr) (copied bool) {
-	if builtin, ok := x.(*check.Builtin); !ok || builtin.Name != "execname" || !f.taskAtHand() || f.bound(x)+1 != commSize {
+	if !isExecname(x) || !f.taskAtHand() || f.bound(x)+1 != commSize {
 		return false
 	}
 	f.copy(to, f.typedTask().At(f.field("task_struct", "comm").start), commSize)

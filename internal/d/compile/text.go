@@ -110,11 +110,10 @@ func (f *function) text(x check.Expr) text {
 		f.branch(x.If, arm(x.Then), arm(x.Else))
 		return result
 	}
-	if read := f.reader(x); read != nil {
+	if f.reader(x) != nil {
 		result := text{Addr: f.temporary(room(f.bound(x))), bound: f.bound(x)}
 		if !f.copyName(x, result.Addr) {
-			f.prepareText(result.Addr, result.bound, false)
-			read(result.Addr, result.bound)
+			f.textInto(x, result.Addr, result.bound, false)
 		}
 		return result
 	}
@@ -172,7 +171,9 @@ func (f *function) textInto(x check.Expr, to ir.Addr, bound int, padded bool) {
 			f.Store(to.Plus(offset), 8, ir.Imm(binary.LittleEndian.Uint64(bytes[offset:])))
 		}
 	} else if read := f.reader(x); read != nil {
-		f.prepareText(to, bound, padded)
+		if !isExecname(x) || f.bound(x)+1 < room(bound) { // its helper pads
+			f.prepareText(to, bound, padded)
+		}
 		read(to, bound)
 	} else {
 		f.copyText(to, bound, f.present(f.text(x)), padded)
