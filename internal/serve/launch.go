@@ -24,7 +24,7 @@ func (s *server) options() (*option.Options, error) {
 	options.Engine = "kernel" // never the fallback, whose cost no budget sees
 	options.Quiet, options.AggRate, options.StatusRate = true, harvestEvery, harvestEvery
 	perCPU := func(size, least, most int) int { return min(max(runtime.NumCPU()*size, least), most) }
-	options.BufSize, options.AggSize = perCPU(128<<10, 512<<10, 16<<20), perCPU(128<<10, 512<<10, 8<<20)
+	options.BufSize, options.AggSize = perCPU(128<<10, 512<<10, 2<<20), perCPU(128<<10, 512<<10, 8<<20)
 	options.DynVarSize, options.UnwindSize = perCPU(1<<20, 2<<20, options.DynVarSize), perCPU(2<<20, 8<<20, 64<<20)
 	return options, s.Configure(options)
 }

@@ -3,10 +3,16 @@ package trace
 import (
 	"os"
 	"time"
+
+	"github.com/dowse/dowse/internal/container"
 )
 
-// lookEvery is how soon it is noticed that a watched cgroup has been removed.
-const lookEvery = 50 * time.Millisecond
+const (
+	// lookEvery is how soon it is noticed that a watched cgroup has been removed.
+	lookEvery = 50 * time.Millisecond
+	// longestOccupied bounds the wait for a cgroup to empty: the kernel may drop that news if it is removed at once.
+	longestOccupied = 2 * time.Second
+)
 
 // watchScope records the mappings of every process that probes can fire in. Where the kernel can
 // confine that too, the rest of the machine is spared the cost.
@@ -36,11 +42,13 @@ func (r *Run) watchCgroup(path string) error {
 	defer folder.Close()
 	watched, _ := folder.Stat() // it is open
 	go func() {
-		for ; !r.symbols.Closed(); time.Sleep(lookEvery) {
+		for !r.symbols.Closed() {
 			if now, err := os.Stat(path); err != nil || !os.SameFile(now, watched) {
 				_ = r.symbols.WatchAll() // a frame that goes unnamed is reported
 				return
 			}
+			time.Sleep(lookEvery)
+			container.WhileOccupied(path, longestOccupied)
 		}
 	}()
 	return r.symbols.WatchCgroup(folder)
