@@ -169,7 +169,7 @@ func (c *Consumer) ended() bool {
 func (c *Consumer) Stop() error {
 	c.state.word(layout.StateActive).Store(0)
 	c.stoppedAt = int64(c.clock.Now())
-	err := c.quiesce()
+	err := c.quiesce(nil)
 	c.losses.report() // now, in case the output blocks
 	readErr := c.readAll()
 	releaseErr := c.release()
@@ -178,12 +178,12 @@ func (c *Consumer) Stop() error {
 }
 
 // quiesce waits out the probes that are firing.
-func (c *Consumer) quiesce() error {
+func (c *Consumer) quiesce(meanwhile func()) error {
 	if !c.running {
 		return nil
 	}
 	active := c.state.word(layout.StateActive).Load() != 0
-	if err := c.engine.Quiesce(); err != nil {
+	if err := c.engine.Quiesce(meanwhile); err != nil {
 		return err
 	}
 	c.running = active

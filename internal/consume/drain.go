@@ -17,6 +17,9 @@ import (
 //
 // No drain starts, and no spill is merged, while a covered record waits.
 
+// mostReadAhead is the size of backlog, in bytes, at which a drain stops making room in the ring.
+const mostReadAhead = 32 << 20
+
 // backlog is the records that were read ahead of their turn.
 type backlog struct {
 	queue
@@ -76,16 +79,22 @@ func (c *Consumer) drain() error {
 	generation := c.state.word(layout.StateGeneration)
 	old := int(generation.Load())
 	generation.Store(uint64(1 - old))
-	if err := c.quiesce(); err != nil {
-		return err
-	}
-	c.readAhead(func(spill record) {
+	spilled := func(spill record) {
 		if spill.id() == layout.SpillRecord+old {
 			c.dispatch(spill)
 		} else {
 			c.backlog.spills.push(spill)
 		}
+	}
+	err := c.quiesce(func() { // which takes long enough for busy probes to fill the ring
+		if c.backlog.size+c.backlog.spills.size < mostReadAhead {
+			c.readAhead(spilled)
+		}
 	})
+	if err != nil {
+		return err
+	}
+	c.readAhead(spilled)
 	c.coverOpenFirings()
 
 	if c.program.SlotsSize > 0 {

@@ -55,9 +55,12 @@ func (e *fakeEngine) Wait(timeout time.Duration) {
 	}
 }
 
-func (e *fakeEngine) Quiesce() error {
+func (e *fakeEngine) Quiesce(meanwhile func()) error {
 	if e.quiesced++; e.onQuiesce != nil {
 		e.onQuiesce()
+	}
+	if meanwhile != nil && e.quiesced%2 == 1 { // a short wait does not call it
+		meanwhile()
 	}
 	return nil
 }

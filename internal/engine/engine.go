@@ -130,7 +130,8 @@ type Engine interface {
 	// Wake ends the current Wait, or else the next one.
 	Wake()
 	// Quiesce returns once every program that was running when it was called has finished.
-	Quiesce() error
+	// If that takes a while it calls meanwhile now and then, unless that is nil. It may Read.
+	Quiesce(meanwhile func()) error
 	// Drain empties a Hash that no program is using, passing its entries to each.
 	Drain(name string, each func(key, value []byte)) error
 	// Misses returns the totals since Attach.

@@ -171,7 +171,7 @@ func TestTimerFiresFromAttachAndEveryFiringIsRead(t *testing.T) {
 		if elapsed := time.Since(start); elapsed < 39*time.Millisecond {
 			t.Errorf("20 periods of 2ms took %v", elapsed)
 		}
-		enginetest.Must(t, loaded.Quiesce())
+		enginetest.Must(t, loaded.Quiesce(nil))
 		if misses, err := loaded.Misses(); err != nil || misses.Nested != 0 {
 			t.Errorf("missed %+v, %v", misses, err)
 		}

@@ -24,8 +24,8 @@ func (v *Value) Amount(function layout.Function) (amount, updates int64) {
 
 // Updates is how many updates the keys are known to have had.
 func (t *Totals) Updates() (all int64) {
-	for i := range t.entries {
-		_, updates := t.entries[i].value.Amount(t.Function)
+	for i := range t.values {
+		_, updates := t.values[i].Amount(t.Function)
 		all += updates
 	}
 	return all

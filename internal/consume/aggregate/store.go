@@ -5,7 +5,6 @@ package aggregate
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/d/layout"
@@ -35,7 +34,7 @@ type update struct {
 func NewStore(program *layout.Program, reader *datum.Reader, perCPU bool) (*Store, error) {
 	s := &Store{program: program, reader: reader}
 	for _, aggregation := range program.Aggregations {
-		totals := &Totals{Aggregation: aggregation, Divisor: 1, Scale: NewScale(aggregation), index: map[string]int{}}
+		totals := &Totals{Aggregation: aggregation, Divisor: 1, Scale: NewScale(aggregation)}
 		if perCPU {
 			totals.CPUs = program.CPUs
 		}
@@ -111,75 +110,4 @@ func (s *Store) merge(u *update, key []byte, cpu int, bucket uint32, words []byt
 	}
 }
 
-// Totals is one aggregation's keys and values.
-type Totals struct {
-	*layout.Aggregation
-	Scale   Scale // of a histogram
-	CPUs    int   // how many shares a value has; zero without aggpercpu
-	Divisor int64 // set by normalize(), and never zero
-	Printed bool  // printa() has shown it, so the end of the run does not
-
-	shape   shape
-	index   map[string]int // into entries
-	entries []entry
-}
-
-type entry struct {
-	key   string
-	value Value
-}
-
-// Len is the number of keys.
-func (t *Totals) Len() int { return len(t.entries) }
-
-// find returns the value of a key, which it adds if it is new.
-func (t *Totals) find(key []byte) *Value {
-	i, known := t.index[string(key)]
-	if !known {
-		i = t.add(entry{key: string(key)})
-	}
-	return &t.entries[i].value
-}
-
-func (t *Totals) add(e entry) int {
-	if len(t.entries) == cap(t.entries) {
-		t.entries = slices.Grow(t.entries, len(t.entries)) // append would copy a large slice more often
-	}
-	t.entries = append(t.entries, e)
-	t.index[e.key] = len(t.entries) - 1
-	return len(t.entries) - 1
-}
-
-// Clear zeroes the values and keeps the keys.
-func (t *Totals) Clear() {
-	for i := range t.entries {
-		t.entries[i].value = Value{}
-	}
-}
-
-// Trunc keeps the keys with the n greatest values, or with the -n least.
-func (t *Totals) Trunc(n int64) {
-	if magnitude(n) >= uint64(len(t.entries)) {
-		return
-	}
-	var kept []entry
-	if n != 0 {
-		table := Join([]*Totals{t}, Order{Reverse: n > 0})
-		for _, row := range table.order[:magnitude(n)] {
-			kept = append(kept, t.entries[row.number])
-		}
-	}
-	t.entries, t.index = nil, map[string]int{}
-	for _, e := range kept {
-		t.add(e)
-	}
-}
-
 func word(words []byte, index int) uint64 { return datum.Word(words, 8*index) }
-
-func magnitude(n int64) uint64 {
-	if n < 0 {
-		return -uint64(n)
-	}
-	return uint64(n)
-}

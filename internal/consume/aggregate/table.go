@@ -24,7 +24,7 @@ type Order struct {
 type Table struct {
 	Columns []*Totals
 
-	extra []string // keys that the first column lacks; their rows follow those of its entries
+	extra keySet // keys that the first column lacks; their rows follow those of its own
 	shape *shape
 	order []sortable
 }
@@ -52,9 +52,10 @@ func Join(columns []*Totals, order Order) *Table {
 		if i == 0 {
 			continue
 		}
-		for _, e := range column.entries {
-			if !slices.ContainsFunc(columns[:i], func(earlier *Totals) bool { _, has := earlier.index[e.key]; return has }) {
-				t.extra = append(t.extra, e.key)
+		for number := range column.Len() {
+			key := column.keys.key(number)
+			if _, has := columns[0].keys.find(key); !has {
+				t.extra.add(key)
 			}
 		}
 	}
@@ -63,7 +64,7 @@ func Join(columns []*Totals, order Order) *Table {
 }
 
 // Len is the number of rows.
-func (t *Table) Len() int { return t.Columns[0].Len() + len(t.extra) }
+func (t *Table) Len() int { return t.Columns[0].Len() + t.extra.len() }
 
 // Rows yields the rows in order. A row is valid until the next one.
 func (t *Table) Rows() iter.Seq[*Row] {
@@ -86,21 +87,21 @@ func (t *Table) Rows() iter.Seq[*Row] {
 	}
 }
 
-func (t *Table) key(row int) string {
-	entries := t.Columns[0].entries
-	if row < len(entries) {
-		return entries[row].key
+func (t *Table) key(row int) []byte {
+	first := &t.Columns[0].keys
+	if row < first.len() {
+		return first.key(row)
 	}
-	return t.extra[row-len(entries)]
+	return t.extra.key(row - first.len())
 }
 
 func (t *Table) value(row, column int) *Value {
 	totals := t.Columns[column]
-	if column == 0 && row < len(totals.entries) {
-		return &totals.entries[row].value
+	if column == 0 && row < totals.Len() {
+		return &totals.values[row]
 	}
-	if i, has := totals.index[t.key(row)]; has {
-		return &totals.entries[i].value
+	if number, has := totals.keys.find(t.key(row)); has {
+		return &totals.values[number]
 	}
 	return &Value{}
 }
@@ -113,7 +114,7 @@ func (t *Table) sort(order Order) {
 	if order.Field >= len(t.shape.columns) {
 		order.Field = 0
 	}
-	var rank, key, tails []byte
+	var rank, tails []byte
 	ends := make([]int, 1, t.Len()+1) // the rest of row i's rank is tails[ends[i]:ends[i+1]]
 	t.order = make([]sortable, t.Len())
 	for row := range t.order {
@@ -124,7 +125,7 @@ func (t *Table) sort(order Order) {
 				rank = t.Columns[column].appendRank(rank, t.value(row, column))
 			}
 		}
-		key = append(key[:0], t.key(row)...)
+		key := t.key(row)
 		split := t.shape.offset(key, order.Field)
 		rank = append(append(rank, key[split:]...), key[:split]...)
 

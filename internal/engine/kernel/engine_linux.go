@@ -102,11 +102,11 @@ func (l *loaded) attach(event engine.Event, program int) error {
 	return nil
 }
 
-func (l *loaded) Quiesce() error {
+func (l *loaded) Quiesce(meanwhile func()) error {
 	if !l.attached {
 		return nil // Manual programs end before Run returns
 	}
-	if err := l.barrier.wait(&l.objects); err != nil {
+	if err := l.barrier.wait(&l.objects, meanwhile); err != nil {
 		return fmt.Errorf("wait for running probes: %w", err)
 	}
 	return nil

@@ -144,7 +144,7 @@ func TestDrainAfterQuiesceLosesNoUpdate(t *testing.T) {
 	var total, generation int64
 	whileCalling(calls, func() {
 		word(wordGeneration).Store(1 - generation)
-		enginetest.Must(t, loaded.Quiesce())
+		enginetest.Must(t, loaded.Quiesce(nil))
 		enginetest.Must(t, loaded.Drain(maps[generation].Name, func(_, value []byte) { total += enginetest.Words(value)[0] }))
 		generation = 1 - generation
 	})
@@ -245,7 +245,7 @@ func TestNothingIsHeldAfterCloseOrAFailedLoad(t *testing.T) {
 	loaded, err := host.Load(object)
 	enginetest.Must(t, err)
 	enginetest.Must(t, loaded.Attach())
-	enginetest.Must(t, loaded.Quiesce())
+	enginetest.Must(t, loaded.Quiesce(nil))
 	during := held(t)
 	enginetest.Must(t, loaded.Close())
 

@@ -69,7 +69,7 @@ func (l *loaded) Wake() {
 	}
 }
 
-func (l *loaded) Quiesce() error { return l.failure }
+func (l *loaded) Quiesce(func()) error { return l.failure }
 
 func (l *loaded) Drain(name string, each func(key, value []byte)) error {
 	s := l.machine.byName[name]

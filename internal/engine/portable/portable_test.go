@@ -188,7 +188,7 @@ func TestProgramsSeeTheFiringsOfASource(t *testing.T) {
 		f.Helper(asm.FnGetCurrentComm, stateWord(10), ir.Imm(16))
 	})
 	loaded := replayed(t, []portable.Firing{earlier, firing, other, firing}, program)
-	enginetest.Must(t, loaded.Quiesce())
+	enginetest.Must(t, loaded.Quiesce(nil))
 	state := loaded.Memory("state")
 	if got, want := enginetest.Words(state)[:9], []int64{99, 3, 10<<32 | 11, 16, 2, 3, 7, 0, 2}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -200,7 +200,7 @@ func TestProgramsSeeTheFiringsOfASource(t *testing.T) {
 
 func TestMemoryThatWasNotCapturedEndsTheRun(t *testing.T) {
 	program := enginetest.Program(t, anyEvent, func(f *ir.Func) { f.Helper(asm.FnProbeReadUser, stateWord(0), ir.Imm(8), ir.Imm(0x100000)) })
-	err := replayed(t, []portable.Firing{{Time: 2, Thread: thread(1, 1, 0)}}, program).Quiesce()
+	err := replayed(t, []portable.Firing{{Time: 2, Thread: thread(1, 1, 0)}}, program).Quiesce(nil)
 	if err == nil || !strings.Contains(err.Error(), "was not captured") {
 		t.Errorf("got %v", err)
 	}
