@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 func (c *Call) walk(depth int, visit func(*Call, int)) {
@@ -18,13 +18,13 @@ func (c *Call) walk(depth int, visit func(*Call, int)) {
 // Text lays out one tree, under its thread's name.
 func Text(thread Thread, root *Call) []byte {
 	const deepestIndent = 100
-	text := fmt.Appendf(nil, "%s (%d)\n", profile.Printable(thread.Name), thread.ID)
+	text := fmt.Appendf(nil, "%s (%d)\n", printable.Text(thread.Name), thread.ID)
 	root.walk(0, func(c *Call, depth int) {
 		duration := "no return"
 		if c.Returned {
 			duration = fmt.Sprintf("%.3f us", microseconds(c.Duration))
 		}
-		text = fmt.Appendf(text, "%16s  %*s%s\n", duration, 2*min(depth, deepestIndent), "", profile.Printable(c.Function))
+		text = fmt.Appendf(text, "%16s  %*s%s\n", duration, 2*min(depth, deepestIndent), "", printable.Text(c.Function))
 	})
 	return text
 }

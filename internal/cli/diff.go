@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dowse/dowse/internal/option"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/diff"
 	"github.com/dowse/dowse/internal/profile/flame"
@@ -153,7 +154,7 @@ func (c *comparison) run(inv *invocation, before, after []*profile.Profile) erro
 	}
 	if regressions := report.Regressions(*c.failOver); len(regressions) > 0 {
 		return fmt.Errorf("%s grew by %.1f%%, which is over the limit of %.4g%%",
-			profile.Printable(regressions[0].Function), 100*report.Relative(regressions[0]), 100**c.failOver)
+			printable.Text(regressions[0].Function), 100*report.Relative(regressions[0]), 100**c.failOver)
 	}
 	if report.Drift > *c.failOver {
 		inv.warnf("the whole run drifted by %+.1f%%, which --fail-over does not count; "+

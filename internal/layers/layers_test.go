@@ -20,7 +20,7 @@ var layers = []struct{ name, packages string }{
 	{"providers", "provider/*"},
 	{"engines and events", "engine/* event/... windows/..."},
 	{"the system and profiles", "btfscan container machinecode perfevent procfs profile/... sockets symbol/... target tracefs unwind"},
-	{"plain data", "arch atomicfile d/ctype d/diag d/format d/layout engine option provider spell"},
+	{"plain data", "arch atomicfile d/ctype d/diag d/format d/layout engine option printable provider spell"},
 }
 
 const bpf = "github.com/cilium/ebpf/..."

@@ -2,9 +2,6 @@ package profile
 
 import (
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Kind says what sort of code a frame ran.
@@ -50,28 +47,4 @@ func (f Frame) Location() string {
 		return f.File
 	}
 	return f.File + ":" + strconv.Itoa(f.Line)
-}
-
-// Printable spells out control characters and invalid UTF-8 as escapes, so that text from a
-// traced program cannot steer a terminal or break a line or a document.
-func Printable(text string) string {
-	if !strings.ContainsFunc(text, unprintable) {
-		return text
-	}
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unprintable(r) {
-			quoted := strconv.Quote(text[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
-		} else {
-			out.WriteRune(r)
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
-func unprintable(r rune) bool {
-	return (r < ' ' || r > '~') && (r == utf8.RuneError || !unicode.IsGraphic(r))
 }

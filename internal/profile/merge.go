@@ -3,6 +3,8 @@ package profile
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Merge adds another profile's stacks to p's. Samples that were taken at different rates become
@@ -52,7 +54,7 @@ func (p *Profile) shareUnit(other *Profile) (float64, error) {
 	unit, scale := p.Time()
 	otherUnit, otherScale := other.Time()
 	if unit != otherUnit {
-		return 0, fmt.Errorf("it measures %s and the others %s, which do not add up", Printable(otherUnit.String()), Printable(unit.String()))
+		return 0, fmt.Errorf("it measures %s and the others %s, which do not add up", printable.Text(otherUnit.String()), printable.Text(unit.String()))
 	}
 	p.Unit = unit
 	for i, stack := range p.Stacks {

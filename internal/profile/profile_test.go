@@ -83,7 +83,6 @@ func TestFormatting(t *testing.T) {
 		{Nanoseconds.Format(999_600), "1 ms"},
 		{Nanoseconds.Brief(-35_240_000), "-35.2 ms"},
 		{Decimal(tenth + 0.2), "0.3"},
-		{Printable("größe\n\xff\u202e"), `größe\n\xff\u202e`},
 	} {
 		if test[0] != test[1] {
 			t.Errorf("got %q, want %q", test[0], test[1])

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"text/tabwriter"
+
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Function is what a profile holds of one function.
@@ -80,7 +82,7 @@ func (p *Profile) WriteTop(w io.Writer, n int) error {
 			name = f.Module + "`" + name
 		}
 		fmt.Fprintf(table, "%s\t%.1f\t%s\t%.1f\t  %s\n", unit.Brief(f.Self*scale), 100*f.Self/total,
-			unit.Brief(f.Total*scale), 100*f.Total/total, Printable(name))
+			unit.Brief(f.Total*scale), 100*f.Total/total, printable.Text(name))
 	}
 	return table.Flush()
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Unit is what values measure. Any plural noun will do, such as "cycles".
@@ -38,7 +40,7 @@ func (u Unit) Format(value float64) string {
 	if u == Nanoseconds {
 		return u.Brief(value)
 	}
-	return Grouped(value) + " " + Printable(u.String())
+	return Grouped(value) + " " + printable.Text(u.String())
 }
 
 // Brief writes a value for a column whose heading names the unit.

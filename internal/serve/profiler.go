@@ -8,6 +8,7 @@ import (
 	"github.com/dowse/dowse/internal/consume/aggregate"
 	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/d/layout"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/serve/metrics"
 )
@@ -49,7 +50,7 @@ func (s *server) renewProfiler() {
 }
 
 func label(key, value string) profile.Frame {
-	return profile.Frame{Function: profile.Printable(value), File: key, Kind: profile.Label}
+	return profile.Frame{Function: printable.Text(value), File: key, Kind: profile.Label}
 }
 
 func (s *server) keepSamples(script *script) keeper {

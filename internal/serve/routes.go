@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile/fetch"
 )
 
@@ -45,7 +45,7 @@ func (s *server) index(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(table, "%s\t%s", script.name, status.state)
 		if status.broken != nil {
 			reason, _, _ := strings.Cut(status.broken.Error(), "\n")
-			fmt.Fprintf(table, "; its newest version is broken: %s", profile.Printable(reason))
+			fmt.Fprintf(table, "; its newest version is broken: %s", printable.Text(reason))
 		}
 		fmt.Fprintln(table)
 	}

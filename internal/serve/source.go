@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/dowse/dowse/internal/d/syntax"
-	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/serve/metrics"
 	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/tools"
@@ -72,7 +72,7 @@ func (s *server) readFolder() (files []Source, err error) {
 }
 
 func (s *server) readSource(path string) Source {
-	source := Source{Script: metrics.Script{Name: profile.Printable(strings.TrimSuffix(filepath.Base(path), ".d"))}, Path: path}
+	source := Source{Script: metrics.Script{Name: printable.Text(strings.TrimSuffix(filepath.Base(path), ".d"))}, Path: path}
 	if source.Name == profilerName {
 		source.Name, source.err = filepath.Base(path), errors.New("its name is kept for the profiler; rename the file")
 		return source

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Order is what rows are sorted by: the sum of some measures.
@@ -147,10 +147,10 @@ func (l layout) amounts(usage Usage) (texts [measures]string) {
 	return texts
 }
 
-func (r *Row) place() string { return untrusted.Printable(cmp.Or(r.container, "host")) }
+func (r *Row) place() string { return printable.Text(cmp.Or(r.container, "host")) }
 
 func (r *Row) title() string {
-	name := untrusted.Printable(r.name)
+	name := printable.Text(r.name)
 	switch {
 	case r.pid == unseenPID:
 		return name + " (and others outside this PID namespace)"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // page shows what lies behind one row: all of its parts in brief, or one in full.
@@ -57,7 +57,7 @@ func pairs(titles [3]string, used, open Tally, columns int) part {
 	}
 	join := func(in, out, name string) string {
 		amounts := fmt.Sprintf("%*s %*s  ", room, in, room, out)
-		return amounts + fitEnd(untrusted.Printable(name), columns-len(amounts))
+		return amounts + fitEnd(printable.Text(name), columns-len(amounts))
 	}
 	p := part{heading: join(titles[0], titles[1], titles[2])}
 	for _, name := range used.largestFirst() {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // lines returns a screenful: a title, the list or a row's page, the latest warning, and the keys.
@@ -20,7 +20,7 @@ func (l *Live) lines(columns, height int) []line {
 	foot := []line{{dim, keys}}
 	l.mutex.Lock()
 	if len(l.warnings) > 0 {
-		foot = slices.Insert(foot, 0, line{bold, untrusted.Printable(l.warnings[len(l.warnings)-1])})
+		foot = slices.Insert(foot, 0, line{bold, printable.Text(l.warnings[len(l.warnings)-1])})
 	}
 	l.mutex.Unlock()
 
@@ -42,7 +42,7 @@ func (l *Live) title() string {
 	if l.paused {
 		amounts += ", PAUSED"
 	}
-	return fmt.Sprintf("dowse top  %s  %s  %s", l.Rows.time.Format(time.TimeOnly), amounts, untrusted.Printable(l.Title))
+	return fmt.Sprintf("dowse top  %s  %s  %s", l.Rows.time.Format(time.TimeOnly), amounts, printable.Text(l.Title))
 }
 
 // scrolled returns a position among count after a key that moves by lines or by pages.

@@ -4,8 +4,8 @@ package diag
 import (
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Pos is a place in a D program.
@@ -50,35 +50,12 @@ func (e *Error) Render(withTag bool) string {
 	return fmt.Sprintf("%s: %s%s", e.Pos, message, e.Pos.excerpt())
 }
 
-// excerptReach is how much of a long line is shown on either side of the caret.
-const excerptReach = 70
-
 func (p Pos) excerpt() string {
 	if strings.TrimSpace(p.Text) == "" {
 		return ""
 	}
 	split := min(max(p.Column-1, 0), len(p.Text))
-	before, after := visible(p.Text[:split]), visible(p.Text[split:])
-	if len(before) > excerptReach {
-		before = append([]rune("..."), before[len(before)-excerptReach:]...)
-	}
-	if len(after) > excerptReach {
-		after = append(after[:excerptReach], []rune("...")...)
-	}
-	return fmt.Sprintf("\n    %s%s\n    %s^", string(before), string(after), strings.Repeat(" ", len(before)))
-}
-
-// visible gives each character one column, so that the caret lines up.
-func visible(text string) []rune {
-	runes := []rune(text)
-	for i, r := range runes {
-		if unicode.IsSpace(r) {
-			runes[i] = ' '
-		} else if !unicode.IsGraphic(r) {
-			runes[i] = utf8.RuneError
-		}
-	}
-	return runes
+	return printable.Excerpt(p.Text[:split], "", p.Text[split:])
 }
 
 // Fail abandons the current pass with an Error. The pass's entry point must defer Catch.

@@ -7,13 +7,12 @@ package filter
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/net/bpf"
 
 	"github.com/dowse/dowse/internal/packets"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 const (
@@ -66,28 +65,11 @@ type Error struct {
 
 // Error shows the part of the line around the word, and marks the word.
 func (e *Error) Error() string {
-	const margin = 50
-	visible := func(text string) []rune {
-		return []rune(strings.Map(func(r rune) rune {
-			if unicode.IsGraphic(r) {
-				return r
-			}
-			return ' '
-		}, text))
-	}
-	before := visible(e.Text[strings.LastIndexByte(e.Text[:e.Start], '\n')+1 : e.Start])
-	rest, _, _ := strings.Cut(e.Text[e.End:], "\n")
-	word, after := visible(e.Text[e.Start:e.End]), visible(rest)
-	if len(before) > margin {
-		before = append([]rune("..."), before[len(before)-margin:]...)
-	}
-	if len(after) > margin {
-		after = append(after[:margin], []rune("...")...)
-	}
+	before := e.Text[strings.LastIndexByte(e.Text[:e.Start], '\n')+1 : e.Start]
+	after, _, _ := strings.Cut(e.Text[e.End:], "\n")
 	place := "filter"
 	if strings.Contains(strings.TrimSpace(e.Text), "\n") {
 		place = fmt.Sprintf("filter, line %d", 1+strings.Count(e.Text[:e.Start], "\n"))
 	}
-	return fmt.Sprintf("%s: %s\n    %s\n    %s%s", place, e.Message, strings.TrimRight(string(slices.Concat(before, word, after)), " "),
-		strings.Repeat(" ", len(before)), strings.Repeat("^", max(len(word), 1)))
+	return place + ": " + e.Message + printable.Excerpt(before, e.Text[e.Start:e.End], after)
 }

@@ -112,7 +112,10 @@ func (row *Row) setChange(e estimate) {
 // total without the functions already blamed, so that main is not blamed for everything.
 // The rows are still in the order of the frames.
 func (r *runs) blameCallers(rows []Row, totals []series) {
-	const mostCallers = 32 // each costs a pass over all stacks
+	const (
+		mostCallers     = 32   // each costs a pass over all stacks
+		clearlyStronger = 1.05 // than a deeper caller, to be blamed in its place
+	)
 	risk := r.riskOfEach(totals, totalRisk)
 	var suspects []Row
 	for id, row := range rows {
@@ -134,7 +137,7 @@ func (r *runs) blameCallers(rows []Row, totals []series) {
 		var blamed *Row
 		for _, suspect := range suspects {
 			e := r.estimate(rest[suspect.id], risk)
-			if e.significant() && e.change*suspect.Change > 0 && (blamed == nil || e.strength() > 1.05*best.strength()) {
+			if e.significant() && e.change*suspect.Change > 0 && (blamed == nil || e.strength() > clearlyStronger*best.strength()) {
 				best, blamed = e, &rows[suspect.id]
 			}
 		}

@@ -15,6 +15,8 @@ const (
 	looseDrift     = 0.05 // a standard error above this says too little about a small drift
 	largeDrift     = 1.4  // beyond this factor, a function that stood still is no coincidence
 	shiftRisk      = 0.05
+	poolableChange = 10     // a function that changed by this factor is no witness
+	notableDrift   = 0.0005 // the least that does not print as 0.0%
 )
 
 // removeDrift sets each run's speed, and returns the drift from before to after.
@@ -51,7 +53,7 @@ func (r *runs) removeDrift(selves []series) float64 {
 	}
 	r.driftVariance = variance
 	drift := after/before - 1
-	if math.Abs(drift) >= 0.0005 {
+	if math.Abs(drift) >= notableDrift {
 		r.notef("The whole run drifted by %+.1f%%, which most functions share; each change is the function's own, beyond that.", 100*drift)
 	}
 	return drift
@@ -67,7 +69,7 @@ func (r *runs) witnesses(selves []series) []series {
 	for _, s := range selves {
 		if before, after := r.means(s); fewest(s) >= witnessSamples {
 			witnesses = append(witnesses, s)
-		} else if before > 0 && after > 0 && max(before/after, after/before) < 10 {
+		} else if before > 0 && after > 0 && max(before/after, after/before) < poolableChange {
 			for i, t := range s {
 				groups[pooled%pooledGroups][i].add(t)
 			}

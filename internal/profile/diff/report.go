@@ -8,6 +8,7 @@ import (
 	"math"
 	"text/tabwriter"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/flame"
 )
@@ -29,7 +30,7 @@ func (r *Report) WriteTable(w io.Writer, all bool) error {
 		for _, row := range rows {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t  %s%s\n", r.signed(row.Change), row.percentage(), r.interval(row),
 				r.brief(row.Before.Self), r.brief(row.After.Self), r.brief(row.Before.Total), r.brief(row.After.Total),
-				profile.Printable(row.Function), row.remark())
+				printable.Text(row.Function), row.remark())
 		}
 		table.Flush()
 	}
@@ -105,7 +106,7 @@ func (r *Report) basis() string {
 	if r.Normalized {
 		return fmt.Sprintf("Comparing shares of each run (%s): when one function grows, the others shrink.", runs)
 	}
-	what := profile.Printable(r.Unit.String())
+	what := printable.Text(r.Unit.String())
 	if r.Unit == profile.Nanoseconds {
 		what = "time"
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 )
 
@@ -138,7 +139,7 @@ func (r *runs) reconcile(profiles []*profile.Profile, options Options) ([]float6
 	}
 	if r.unit = units[0]; len(units) > 1 {
 		return nil, fmt.Errorf("one profile measures %s and another %s; record both in the same way, or compare shares with --normalize",
-			profile.Printable(units[0].String()), profile.Printable(units[1].String()))
+			printable.Text(units[0].String()), printable.Text(units[1].String()))
 	}
 	if r.unit == profile.Samples {
 		r.notef("The profiles do not give their sampling rates, which are taken to be equal.")
@@ -148,7 +149,10 @@ func (r *runs) reconcile(profiles []*profile.Profile, options Options) ([]float6
 
 // quantum is the value of one sample, for stacks that do not say how many they had.
 func (r *runs) quantum(p *profile.Profile) float64 {
-	const mostSamples = 1e8 // more than a day of one CPU at 997 Hz: such values are weights
+	const (
+		mostSamples  = 1e8  // more than a day of one CPU at 997 Hz: such values are weights
+		leastDivisor = 1000 // that is no coincidence
+	)
 	var values []float64
 	divisor, whole := uint64(0), true
 	for _, stack := range p.Stacks {
@@ -161,7 +165,7 @@ func (r *runs) quantum(p *profile.Profile) float64 {
 	switch {
 	case len(values) == 0, p.Unit == profile.Samples && p.Total() < mostSamples:
 		return 1
-	case whole && divisor >= 1000 && slices.Min(values) != slices.Max(values):
+	case whole && divisor >= leastDivisor && slices.Min(values) != slices.Max(values):
 		r.notef("The values are not counts of samples; their common divisor is taken as one sample.")
 		return float64(divisor)
 	}

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 const (
@@ -133,5 +133,5 @@ func refusal(response *http.Response) error {
 	if reason == "" || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") {
 		return errors.New(status)
 	}
-	return fmt.Errorf("%s: %s", status, profile.Printable(reason))
+	return fmt.Errorf("%s: %s", status, printable.Text(reason))
 }

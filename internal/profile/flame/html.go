@@ -10,6 +10,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 )
 
@@ -71,7 +72,7 @@ func HTML(w io.Writer, p *profile.Profile, options Options) error {
 
 func (g *graph) page() page {
 	data := page{
-		Subtitle: g.subtitle(), Unit: profile.Printable(g.unit.String()), Inverted: g.Inverted,
+		Subtitle: g.subtitle(), Unit: printable.Text(g.unit.String()), Inverted: g.Inverted,
 		Legend: g.legend(), Frames: g.Ranks(), Columns: []string{"value"},
 	}
 	if g.unit == profile.Samples {
@@ -80,7 +81,7 @@ func (g *graph) page() page {
 	data.Functions = make([]pageFunction, len(g.Frames))
 	count := int32(0)
 	for id, frame := range g.Frames {
-		function := pageFunction{Name: profile.Printable(g.Name(frame)), Kind: frame.Kind.String(), Color: g.color(profile.FrameID(id))}
+		function := pageFunction{Name: printable.Text(g.Name(frame)), Kind: frame.Kind.String(), Color: g.color(profile.FrameID(id))}
 		if g.Comparison != nil {
 			function.Change = g.Comparison.Changes[id]
 		}

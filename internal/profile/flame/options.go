@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 )
 
@@ -114,7 +115,7 @@ func (g *graph) where(frame profile.Frame) string {
 	if frame.File != "" {
 		parts = append(parts, frame.Location())
 	}
-	return profile.Printable(strings.Join(parts, " · "))
+	return printable.Text(strings.Join(parts, " · "))
 }
 
 // legend lists the kinds that occur, if there is more than one to tell apart.

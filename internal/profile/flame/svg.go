@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 )
 
@@ -124,7 +125,7 @@ func (s *svgWriter) writeBox(b box) {
 	if b.Frame != profile.Root {
 		frame = s.Frames[b.Frame]
 	}
-	name := profile.Printable(s.Name(frame))
+	name := printable.Text(s.Name(frame))
 	tip := name + " (" + b.amount + ")"
 	if where := s.where(frame); where != "" {
 		tip += "\n" + where
@@ -149,7 +150,7 @@ func (s *svgWriter) writeBox(b box) {
 
 func pixels(value float64) string { return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64) }
 
-func escape(text string) string { return html.EscapeString(profile.Printable(text)) }
+func escape(text string) string { return html.EscapeString(printable.Text(text)) }
 
 // fit shortens a name to so many letters, giving up its module and then its package's path
 // before its end. web/names.js does the same.

@@ -34,7 +34,8 @@ const (
 	LabelText = 2
 
 	MappingFile         = 5
-	MappingHasFunctions = 7 // and the next three: file names, line numbers, inlined frames
+	MappingHasFunctions = 7 // and then whether it has file names and line numbers
+	MappingHasInlined   = 10
 
 	LocationMapping = 2
 	LocationAddress = 3

@@ -2,7 +2,6 @@ package read
 
 import (
 	"bytes"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,12 +27,11 @@ type bpftrace struct {
 
 	name   string // of the open entry's map
 	chosen string // the map that is kept: two maps rarely measure the same thing
-	others map[string]bool
 	early  []earlyEntry
 }
 
 func newBpftrace(t *text) lineParser {
-	b := &bpftrace{text: t, others: map[string]bool{}}
+	b := &bpftrace{text: t}
 	if t.Event != "" {
 		b.chosen = "@" + strings.TrimPrefix(t.Event, "@")
 	}
@@ -158,12 +156,5 @@ func (b *bpftrace) finishEntry() {
 
 func (b *bpftrace) finish() {
 	b.finishEntry()
-	if len(b.others) == 0 {
-		return
-	}
-	others := profile.Printable(strings.Join(slices.Sorted(maps.Keys(b.others)), ", "))
-	b.whyEmpty = "there is no map " + b.chosen + "; the input has " + others
-	if b.Event == "" {
-		b.warnf("kept the map %s and left out %s; choose with --event", profile.Printable(b.chosen), others)
-	}
+	b.reportOthers("the map "+b.chosen+" and left out", "there is no map "+b.chosen)
 }

@@ -68,11 +68,12 @@ var rustEscapes = [...]struct{ code, text string }{
 
 // finishRust completes a Rust name that a C++ demangler left with its hash and its escapes.
 func finishRust(name string) string {
+	const hashDigits = 16
 	at := strings.LastIndex(name, "::h")
 	if at < 0 {
 		return name
 	}
-	if hash := strings.TrimRight(name[at+3:], " "); len(hash) != 16 || !allHex(hash) {
+	if hash := strings.TrimRight(name[at+3:], " "); len(hash) != hashDigits || !allHex(hash) {
 		return name
 	}
 	rest := name[:at]

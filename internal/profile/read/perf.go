@@ -2,7 +2,6 @@ package read
 
 import (
 	"bytes"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,14 +25,11 @@ type perf struct {
 	period   float64
 	rest     []byte // of the heading: the only frame, if no others follow
 
-	event  string // the chosen one, without modifiers
-	others map[string]int
+	event string // the chosen one, without modifiers
 }
 
 func newPerf(t *text) lineParser {
-	return &perf{
-		text: t, event: string(baseEvent([]byte(t.Event))), others: map[string]int{},
-	}
+	return &perf{text: t, event: string(baseEvent([]byte(t.Event)))}
 }
 
 // claimsPerf looks for a heading that has a time and an event, or a frame below it.
@@ -117,7 +113,7 @@ func (p *perf) startSample(line []byte) bool {
 	}
 	p.inSample, p.wanted = true, string(event) == p.event
 	if !p.wanted {
-		p.others[string(event)]++
+		p.others[string(event)] = true
 		return true
 	}
 	if h.period > 0 && len(p.profile.Stacks) == 0 {
@@ -171,14 +167,7 @@ func (p *perf) endSample() {
 
 func (p *perf) finish() {
 	p.endSample()
-	if len(p.others) == 0 {
-		return
-	}
-	others := profile.Printable(strings.Join(slices.Sorted(maps.Keys(p.others)), ", "))
-	p.whyEmpty = "no sample is of the event " + p.Event + "; the input has " + others
-	if p.Event == "" {
-		p.warnf("kept the samples of %s and left out those of %s; choose with --event", profile.Printable(p.event), others)
-	}
+	p.reportOthers("the samples of "+p.event+" and left out those of", "no sample is of the event "+p.Event)
 }
 
 // cutPerfFrame splits "7f44 read+0xd (/lib/libc.so.6)". The symbol and module may be absent.

@@ -3,13 +3,14 @@ package read
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/pprof"
@@ -20,17 +21,17 @@ const maxPprof = 1 << 30
 // claimsPprof looks for a run of protocol buffer fields that a profile has, in data that is
 // not text: a blank line alone is such a field's tag.
 func claimsPprof(head []byte) bool {
-	if !slices.ContainsFunc(head[:min(len(head), 64)], func(c byte) bool { return c < '\t' }) {
+	const binaryWithin, enoughFields = 64, 8
+	if !slices.ContainsFunc(head[:min(len(head), binaryWithin)], func(c byte) bool { return c < '\t' }) {
 		return false
 	}
-	const delimited = 2
-	for fields := 0; fields < 8 && len(head) > 0; fields++ {
-		tag, kind := head[0]>>3, head[0]&7
-		n, size := binary.Uvarint(head[1:])
-		if tag == 0 || tag > pprof.LastField || kind&^delimited != 0 || size <= 0 {
+	for fields := 0; fields < enoughFields && len(head) > 0; fields++ {
+		tag, kind := protowire.DecodeTag(uint64(head[0]))
+		n, size := protowire.ConsumeVarint(head[1:])
+		if tag == 0 || tag > pprof.LastField || kind != protowire.VarintType && kind != protowire.BytesType || size < 0 {
 			return false
 		}
-		if head = head[1+size:]; kind == delimited {
+		if head = head[1+size:]; kind == protowire.BytesType {
 			head = head[min(n, uint64(len(head))):]
 		}
 	}
@@ -205,7 +206,7 @@ func (r *pprofReader) readLocations() {
 		mapping := r.record(message)
 		files[mapping[pprof.ID]] = r.text(mapping[pprof.MappingFile])
 	}
-	functions := map[uint64][6]uint64{}
+	functions := map[uint64]record{}
 	for _, message := range r.parts[pprof.Function] {
 		function := r.record(message)
 		functions[function[pprof.ID]] = function
@@ -233,7 +234,7 @@ func (r *pprofReader) readLocations() {
 }
 
 // frame completes what is known from the location with what is known of the function.
-func (r *pprofReader) frame(frame profile.Frame, function [6]uint64, line uint64) profile.FrameID {
+func (r *pprofReader) frame(frame profile.Frame, function record, line uint64) profile.FrameID {
 	systemName := r.text(function[pprof.FunctionSystemName])
 	frame.Function = cmp.Or(r.text(function[pprof.FunctionName]), systemName, frame.Function)
 	frame.File, frame.Line = r.text(function[pprof.FunctionFile]), int(line)

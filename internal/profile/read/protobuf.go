@@ -1,17 +1,20 @@
 package read
 
 import (
-	"encoding/binary"
 	"errors"
 	"iter"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/dowse/dowse/internal/profile/pprof"
 )
 
 // The library that reads pprof files compiles two dozen regular expressions before main
-// starts, which every run of dowse would pay for. The wire format is small enough to read here.
+// starts, which every run of dowse would pay for. So the messages are walked with protowire.
 
 // field is one field of a protocol buffer message: a number, or bytes.
 type field struct {
-	tag    uint64
+	tag    protowire.Number
 	number uint64
 	bytes  []byte // nil for a number
 }
@@ -25,42 +28,42 @@ func (w *wire) fail(reason string) {
 	}
 }
 
-func (w *wire) varint(data []byte) (value uint64, rest []byte) {
-	value, size := binary.Uvarint(data)
-	if size <= 0 {
-		w.fail("a number is cut short")
-		return 0, nil
+// rest returns what follows the size bytes that protowire has consumed, which is negative for an error.
+func (w *wire) rest(data []byte, size int) []byte {
+	if size < 0 {
+		w.fail("a field is cut short or damaged")
+		return nil
 	}
-	return value, data[size:]
+	return data[size:]
 }
 
 func (w *wire) fields(message []byte) iter.Seq[field] {
-	const varint, delimited = 0, 2
 	return func(yield func(field) bool) {
 		for len(message) > 0 && w.err == nil {
-			var key, number uint64
-			key, message = w.varint(message)
-			number, message = w.varint(message)
-			f := field{tag: key >> 3, number: number}
-			switch kind := key & 7; {
-			case kind != varint && kind != delimited:
+			tag, kind, size := protowire.ConsumeTag(message)
+			f := field{tag: tag}
+			switch message = w.rest(message, size); kind {
+			case protowire.VarintType:
+				f.number, size = protowire.ConsumeVarint(message)
+			case protowire.BytesType:
+				f.bytes, size = protowire.ConsumeBytes(message)
+			default:
 				w.fail("a field is of an unknown type")
-			case kind == delimited && number > uint64(len(message)):
-				w.fail("a field is cut short")
-			case kind == delimited:
-				f.bytes, message = message[:number], message[number:]
+				return
 			}
-			if w.err != nil || !yield(f) {
+			if message = w.rest(message, size); w.err != nil || !yield(f) {
 				return
 			}
 		}
 	}
 }
 
-// record returns a message's numbers by tag; those that are absent are zero.
-func (w *wire) record(message []byte) (numbers [6]uint64) {
+// record is a message's numbers by tag, as far as the last that is read. Those that are absent are zero.
+type record [pprof.MappingFile + 1]uint64
+
+func (w *wire) record(message []byte) (numbers record) {
 	for f := range w.fields(message) {
-		if f.tag < uint64(len(numbers)) && f.bytes == nil {
+		if int(f.tag) < len(numbers) && f.bytes == nil {
 			numbers[f.tag] = f.number
 		}
 	}
@@ -73,9 +76,8 @@ func (w *wire) appendRepeated(list []uint64, f field) []uint64 {
 		return append(list, f.number)
 	}
 	for data := f.bytes; len(data) > 0; {
-		var number uint64
-		number, data = w.varint(data)
-		list = append(list, number)
+		number, size := protowire.ConsumeVarint(data)
+		list, data = append(list, number), w.rest(data, size)
 	}
 	return list
 }

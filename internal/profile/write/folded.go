@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/flame"
 )
@@ -16,7 +17,7 @@ func writeFolded(w io.Writer, p *profile.Profile, _ flame.Options) error { retur
 func Folded(w io.Writer, p *profile.Profile) error {
 	names := make([]string, len(p.Frames))
 	for id, frame := range p.Frames {
-		names[id] = profile.Printable(strings.ReplaceAll(p.Name(frame), ";", ":"))
+		names[id] = printable.Text(strings.ReplaceAll(p.Name(frame), ";", ":"))
 		if p.Marked[frame.Kind] {
 			names[id] += frame.Kind.Mark()
 		}

@@ -3,26 +3,27 @@ package write
 import (
 	"cmp"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
 	"io"
 	"math"
 	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/flame"
 	"github.com/dowse/dowse/internal/profile/pprof"
 )
 
-// message is an encoded protocol buffer; read/protobuf.go says why no library makes it.
+// message is an encoded protocol buffer; read/protobuf.go says why pprof's library does not make it.
 type message []byte
 
-func (m message) number(tag int, value uint64) message {
-	return binary.AppendUvarint(append(m, byte(tag<<3)), value)
+func (m message) number(tag protowire.Number, value uint64) message {
+	return protowire.AppendVarint(protowire.AppendTag(m, tag, protowire.VarintType), value)
 }
 
-func (m message) bytes(tag int, value []byte) message {
-	return append(binary.AppendUvarint(append(m, byte(tag<<3|2)), uint64(len(value))), value...)
+func (m message) bytes(tag protowire.Number, value []byte) message {
+	return protowire.AppendBytes(protowire.AppendTag(m, tag, protowire.BytesType), value)
 }
 
 type pprofWriter struct {
@@ -70,9 +71,9 @@ func (e *pprofWriter) text(text string) uint64 {
 	return index
 }
 
-func (e *pprofWriter) add(tag int, content message) { e.out = e.out.bytes(tag, content) }
+func (e *pprofWriter) add(tag protowire.Number, content message) { e.out = e.out.bytes(tag, content) }
 
-func (e *pprofWriter) addType(tag int, name, unit string) {
+func (e *pprofWriter) addType(tag protowire.Number, name, unit string) {
 	e.add(tag, message{}.number(pprof.TypeName, e.text(name)).number(pprof.TypeUnit, e.text(unit)))
 }
 
@@ -108,7 +109,7 @@ func (e *pprofWriter) addSamples(p *profile.Profile, columns []column) error {
 	for _, stack := range p.Stacks {
 		locations = locations[:0]
 		for _, id := range slices.Backward(stack.Frames) {
-			locations = binary.AppendUvarint(locations, uint64(id)+1)
+			locations = protowire.AppendVarint(locations, uint64(id)+1)
 		}
 		sample = sample[:0].bytes(pprof.SampleLocations, locations)
 		for _, column := range columns {
@@ -136,8 +137,8 @@ func (e *pprofWriter) addLocations(p *profile.Profile) {
 			mappings[frame.Module] = uint64(len(mappings) + 1)
 			mapping := message{}.number(pprof.ID, mappings[frame.Module]).number(pprof.MappingFile, e.text(frame.Module))
 			// A mapping that has everything stops pprof from looking for the binary.
-			for flag := range 4 {
-				mapping = mapping.number(pprof.MappingHasFunctions+flag, 1)
+			for flag := protowire.Number(pprof.MappingHasFunctions); flag <= pprof.MappingHasInlined; flag++ {
+				mapping = mapping.number(flag, 1)
 			}
 			e.add(pprof.Mapping, mapping)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/flame"
 )
@@ -23,7 +24,7 @@ func writeSpeedscope(w io.Writer, p *profile.Profile, options flame.Options) err
 		for int(ranks[id]) >= len(frames) {
 			frames = append(frames, speedscopeFrame{})
 		}
-		frames[ranks[id]] = speedscopeFrame{profile.Printable(p.Name(frame)), frame.File, frame.Line}
+		frames[ranks[id]] = speedscopeFrame{printable.Text(p.Name(frame)), frame.File, frame.Line}
 	}
 	unit, scale := p.Time()
 	if unit != profile.Nanoseconds && unit != profile.Bytes {

@@ -15,7 +15,7 @@ import (
 	"github.com/dowse/dowse/internal/consume/aggregate"
 	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/d/layout"
-	"github.com/dowse/dowse/internal/profile"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // overflowLabel is the value of every label of the series that takes the keys beyond the limit.
@@ -124,10 +124,10 @@ func labelValues(key []datum.Datum, names *datum.Names) []string {
 			for _, frame := range consume.AppendStacks(nil, key[i:i+1], names) {
 				functions = append(functions, frame.Function)
 			}
-			text := profile.Printable(strings.Join(functions, ";"))
+			text := printable.Text(strings.Join(functions, ";"))
 			values[i] = text[max(len(text)-maxLabelSize, 0):] // the leaf says the most
 		} else {
-			text := profile.Printable(consume.FieldText(field))
+			text := printable.Text(consume.FieldText(field))
 			values[i] = text[:min(len(text), maxLabelSize)]
 		}
 		values[i] = strings.Clone(strings.ToValidUTF8(values[i], "")) // which may have been cut in a character

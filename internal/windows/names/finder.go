@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/windows/damage"
 	"github.com/dowse/dowse/internal/windows/etw"
 	"github.com/dowse/dowse/internal/windows/symfile"
@@ -127,7 +127,7 @@ func (f *Finder) search(name, key string, use symstore.Use) {
 
 func (f *Finder) report(problem error) {
 	if problem != nil && !errors.Is(problem, fs.ErrNotExist) {
-		f.Warn("no names are taken from " + untrusted.Printable(problem.Error()))
+		f.Warn("no names are taken from " + printable.Text(problem.Error()))
 	}
 }
 
@@ -143,7 +143,7 @@ func (f *Finder) SystemCalls(path string) (calls []string) {
 	}))
 	for _, function := range cmp.Or(functions, &symfile.Table{}).Symbols {
 		if call := symfile.SystemCall(function.Name); call != "" {
-			calls = append(calls, untrusted.Printable(call))
+			calls = append(calls, printable.Text(call))
 		}
 	}
 	return calls

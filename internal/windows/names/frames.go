@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/windows/symfile"
 )
 
@@ -48,7 +48,7 @@ func (m *Machine) frames(v view, addresses []uint64, kind symbol.Kind) []symbol.
 				frame.Start = uint64(function.Start)
 			}
 		}
-		frame.Module, frame.Function = untrusted.Printable(frame.Module), untrusted.Printable(frame.Function)
+		frame.Module, frame.Function = printable.Text(frame.Module), printable.Text(frame.Function)
 	}
 	return frames
 }
@@ -62,8 +62,8 @@ func (m *Machine) Service(ticks int64, address uint64) (name, module string) {
 	}
 	// Only the very start will do: a function without a symbol would pass for the one before it.
 	if function, offset, _ := m.finder.functions(r.image).Find(uint32(address - r.start)); function.Name != "" && offset == 0 {
-		return untrusted.Printable(cmp.Or(symfile.SystemCall(function.Name), function.Name)), ""
+		return printable.Text(cmp.Or(symfile.SystemCall(function.Name), function.Name)), ""
 	}
-	module = untrusted.Printable(r.image.name)
+	module = printable.Text(r.image.name)
 	return fmt.Sprintf("%s+%#x", module, address-r.start), module
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/spell"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/windows/damage"
 	"github.com/dowse/dowse/internal/windows/names"
 	"github.com/dowse/dowse/internal/windows/scratch"
@@ -41,7 +41,7 @@ func (s *saved) load(content damage.File, finder *names.Finder) error {
 	}
 	finder.Bundled = func(name, key string, use symstore.Use) error { return offerZipped(archive, name, key, use) }
 	if err := s.readTrace(&s.unzipped); err != nil {
-		return fmt.Errorf("its %s: %w", untrusted.Printable(trace.Name), err)
+		return fmt.Errorf("its %s: %w", printable.Text(trace.Name), err)
 	}
 	return nil
 }
@@ -51,7 +51,7 @@ func onlyTrace(archive *zip.Reader) (trace *zip.File, err error) {
 	for _, file := range archive.File {
 		// macOS adds a twin of each file for its own notes.
 		if strings.HasSuffix(strings.ToLower(file.Name), ".etl") && !strings.HasPrefix(names.Base(file.Name), "._") {
-			trace, found = file, append(found, untrusted.Printable(file.Name))
+			trace, found = file, append(found, printable.Text(file.Name))
 		}
 	}
 	switch len(found) {
@@ -64,7 +64,7 @@ func onlyTrace(archive *zip.Reader) (trace *zip.File, err error) {
 }
 
 func unzip(file *zip.File, to *scratch.Space) error {
-	name := untrusted.Printable(file.Name)
+	name := printable.Text(file.Name)
 	if encrypted := file.Flags&1 != 0; encrypted {
 		return fmt.Errorf("its %s has a password; unzip it first", name)
 	}
