@@ -49,6 +49,8 @@ func TestSourcesOfNames(t *testing.T) {
 		{"link to half a file", "", linked + "truncate -s 900 a.debug", unnamed, "truncated"},
 		{"build ID", fixedID, separate + "mkdir -p root/.build-id/ab; mv a.debug root/.build-id/ab/cdef0123456789.debug", named, ""},
 		{"MiniDebugInfo", "", separate + fmt.Sprintf(mini, ""), named, ""},
+		{"MiniDebugInfo in blocks", "", "export XZ_OPT='-9 --block-size=512'; " + separate + fmt.Sprintf(mini, ""), named, ""},
+		{"MiniDebugInfo with a huge dictionary", "", "export XZ_OPT=--lzma2=dict=96MiB,mf=hc3; " + separate + fmt.Sprintf(mini, ""), unnamed, "MiniDebugInfo"},
 		{"half of MiniDebugInfo", "", separate + fmt.Sprintf(mini, "truncate -s 200 a.debug.xz;"), unnamed, "MiniDebugInfo"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

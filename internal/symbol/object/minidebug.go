@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
 )
@@ -22,7 +22,7 @@ func (o *Object) readMiniDebugInfo() (*symbolTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := xz.NewReader(bytes.NewReader(packed))
+	stream, err := xz.NewReader(bytes.NewReader(packed), limit) // or each block could ask for a dictionary of 4 GB
 	if err != nil {
 		return nil, err
 	}
