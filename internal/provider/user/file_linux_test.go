@@ -6,12 +6,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
 	"github.com/dowse/dowse/internal/arch"
 	"github.com/dowse/dowse/internal/container"
+	"github.com/dowse/dowse/internal/d/ctype"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/provider"
@@ -60,7 +62,7 @@ func probesIn(t *testing.T, path string, content []byte) (names, messages []stri
 		}
 		for _, probe := range probes {
 			if names = append(names, probe.String()); probe.Declare != nil {
-				probe.Declare()
+				messages = append(messages, typeNames(probe.Declare())...)
 			}
 			if probe.Spot.Address >= uint64(len(content)) {
 				t.Errorf("%s lies past the end of the file", probe)
@@ -72,6 +74,27 @@ func probesIn(t *testing.T, path string, content []byte) (names, messages []stri
 		t.Errorf("not plain text: %q", text)
 	}
 	return names, messages
+}
+
+// typeNames returns what a message about an argument could mention.
+func typeNames(signature provider.Signature) (names []string) {
+	for _, arg := range signature.Args {
+		names = append(names, arg.Type)
+		if t := arg.Resolved; t != nil && t.Kind == ctype.KindPointer && t.Elem.IsComposite() {
+			for _, member := range t.Elem.Members() {
+				names = append(names, member.Name, member.Type.String())
+			}
+		}
+	}
+	return names
+}
+
+func TestNamesOfTypesAreEscaped(t *testing.T) {
+	library := bytes.ReplaceAll(bytes.ReplaceAll(compileLibrary(t), []byte("node\x00"), []byte("\x1b[2J\x00")), []byte("next\x00"), []byte("ne\nt\x00"))
+	_, messages := probesIn(t, filepath.Join(t.TempDir(), "a.so"), library)
+	if !slices.Contains(messages, `struct \x1b[2J *`) || !slices.Contains(messages, `ne\nt`) {
+		t.Errorf("got %q", messages)
+	}
 }
 
 func TestDamagedNotesAreReported(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"debug/dwarf"
 	"maps"
 	"slices"
+
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // debug/dwarf reads a type, and all that it leads to, by recursion, and so does what uses the result.
@@ -40,7 +42,13 @@ func (d *Data) readType(offset dwarf.Offset) dwarf.Type {
 		return nil
 	}
 	for offset, s := range shapes {
-		d.dropStaticMembers(offset, s)
+		part, _ := d.dwarf.Type(offset) // it has been read
+		if class, ok := part.(*dwarf.StructType); ok {
+			dropStaticMembers(class, s.isStatic)
+		}
+		if part != nil {
+			escapeNames(part)
+		}
 	}
 	maps.Copy(d.sound, shapes)
 	return t
@@ -131,18 +139,24 @@ func (d *Data) measure(s *shape, shapes map[dwarf.Offset]*shape, depth int) bool
 }
 
 // dropStaticMembers takes out what debug/dwarf would place at the start of each object.
-func (d *Data) dropStaticMembers(offset dwarf.Offset, s *shape) {
-	if !slices.Contains(s.isStatic, true) {
-		return
-	}
-	t, _ := d.dwarf.Type(offset) // it has been read
-	if class, ok := t.(*dwarf.StructType); ok && len(class.Field) == len(s.isStatic) {
-		all := class.Field
+func dropStaticMembers(class *dwarf.StructType, isStatic []bool) {
+	if all := class.Field; len(all) == len(isStatic) && slices.Contains(isStatic, true) {
 		class.Field = nil
 		for i, field := range all {
-			if !s.isStatic[i] {
+			if !isStatic[i] {
 				class.Field = append(class.Field, field)
 			}
+		}
+	}
+}
+
+// escapeNames makes a type fit to be named in a message.
+func escapeNames(t dwarf.Type) {
+	t.Common().Name = untrusted.Printable(t.Common().Name)
+	if class, ok := t.(*dwarf.StructType); ok {
+		class.StructName = untrusted.Printable(class.StructName)
+		for _, field := range class.Field {
+			field.Name = untrusted.Printable(field.Name)
 		}
 	}
 }
