@@ -42,3 +42,22 @@ func TestWhatAnotherUserLeftInTheWay(t *testing.T) {
 		t.Errorf("the link of whoever ran sudo: %v", err)
 	}
 }
+
+func TestFilePlantedInASharedFolder(t *testing.T) {
+	testenv.NeedRoot(t)
+	t.Setenv("SUDO_UID", "")
+	t.Chdir(t.TempDir())
+	err := errors.Join(os.Mkdir("tmp", 0o777), os.Chmod("tmp", 0o777|os.ModeSticky), os.WriteFile("tmp/own", nil, 0o600),
+		os.WriteFile("tmp/theirs", []byte("kept"), 0o666), os.Chown("tmp/theirs", 1001, 0), os.WriteFile("theirs", nil, 0o666), os.Chown("theirs", 1001, 0),
+		os.WriteFile("precious", []byte("kept"), 0o600), os.Link("precious", "tmp/linked"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, planted := range map[string]bool{"tmp/theirs": true, "tmp/linked": true, "tmp/own": false, "theirs": false} {
+		file, err := untrusted.Create(name)
+		file.Close()
+		if content, _ := os.ReadFile(name); (err != nil) != planted || (string(content) == "kept") != planted {
+			t.Errorf("%s holds %q: %v", name, content, err)
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const noFollow = unix.O_NOFOLLOW
+
 // Open opens a regular file for reading, by a path that dowse or its user chose.
 func Open(path string) (*os.File, error) {
 	handle, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)

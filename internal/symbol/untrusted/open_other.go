@@ -5,8 +5,11 @@ package untrusted
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 )
+
+const noFollow = 0
 
 // Open opens a regular file for reading.
 func Open(path string) (*os.File, error) {
@@ -41,3 +44,5 @@ func Identify(string) (ID, error) { return ID{}, errors.ErrUnsupported }
 func Map(*os.File, int64) (data []byte, unmap func(), err error) {
 	return nil, nil, errors.ErrUnsupported
 }
+
+func physicalMemory() uint64 { return math.MaxUint64 }

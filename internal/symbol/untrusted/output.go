@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // Output describes what has the name that dowse is to write to, or is nil if nothing has. It refuses
@@ -54,7 +55,10 @@ func openOutput(path string, flag int) (*os.File, error) {
 	case seen.Mode()&fs.ModeSymlink != 0:
 		return os.OpenFile(path, flag|os.O_CREATE, 0o666)
 	}
-	file, err := os.OpenFile(path, flag, 0)
+	if mayBePlanted(path, seen) {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errors.New("it is in a shared folder, and is another user's or a hard link; remove it, or choose another name")}
+	}
+	file, err := os.OpenFile(path, flag|noFollow, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -63,4 +67,15 @@ func openOutput(path string, flag int) (*os.File, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errors.New("it was replaced while it was being opened")}
 	}
 	return file, nil
+}
+
+// mayBePlanted applies the rules of fs.protected_regular and fs.protected_hardlinks, which may be off,
+// to a file that is written in place.
+func mayBePlanted(path string, file fs.FileInfo) bool {
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil || folder.Mode()&fs.ModeSticky == 0 || !file.Mode().IsRegular() {
+		return false
+	}
+	details := Describe(file)
+	return details.Links > 1 || !Trusts(details.Owner) && details.Owner != Describe(folder).Owner
 }
