@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -95,8 +97,20 @@ func overwrite(t *testing.T, path string, offset, value uint64) {
 	must(t, os.WriteFile(path, data, 0o644))
 }
 
+// resize says that a section has a size, and makes the file long enough with a hole.
+func resize(t *testing.T, library, section string, size uint64) {
+	const sectionTable, headerSize, sizeField = 40, 64, 32
+	data, err := os.ReadFile(library)
+	must(t, err)
+	f, err := elf.NewFile(bytes.NewReader(data))
+	must(t, err)
+	index := slices.Index(f.Sections, f.Section(section))
+	overwrite(t, library, le.Uint64(data[sectionTable:])+uint64(index)*headerSize+sizeField, size)
+	must(t, os.Truncate(library, int64(len(data))+int64(size)))
+}
+
 func TestSectionsPastTheLimits(t *testing.T) {
-	const sectionTable, headerSize, sizeField, unpackedSizeField = 40, 64, 32, 8
+	const unpackedSizeField = 8
 	t.Run("compressed", func(t *testing.T) {
 		library := compileLibrary(t, filepath.Join(t.TempDir(), "a.so"), "alpha", "-gz=zlib")
 		f, err := elf.Open(library)
@@ -107,13 +121,8 @@ func TestSectionsPastTheLimits(t *testing.T) {
 	})
 	t.Run("sparse", func(t *testing.T) {
 		library := compileLibrary(t, filepath.Join(t.TempDir(), "a.so"), "alpha", "")
-		data, err := os.ReadFile(library)
-		must(t, err)
-		f, err := elf.NewFile(bytes.NewReader(data))
-		must(t, err)
-		alpha, index := symbolAddress(t, library, "alpha"), slices.Index(f.Sections, f.Section(".symtab"))
-		overwrite(t, library, le.Uint64(data[sectionTable:])+uint64(index)*headerSize+sizeField, 1<<39)
-		must(t, os.Truncate(library, 1<<40))
+		alpha := symbolAddress(t, library, "alpha")
+		resize(t, library, ".symtab", 1<<39)
 		r := newRecorder(t, Options{})
 		subject, err := r.File(library, 0)
 		must(t, err)
@@ -155,5 +164,46 @@ func TestTypeThatContainsItself(t *testing.T) {
 	})
 	if parameter := prototypeOf(t, library, "f")[0]; parameter != nil {
 		t.Errorf("got a %T", parameter)
+	}
+}
+
+func TestFileCutShortWhileMapped(t *testing.T) {
+	library := compileLibrary(t, filepath.Join(t.TempDir(), "a.so"), "alpha", "")
+	alpha, r := symbolAddress(t, library, "alpha"), newRecorder(t, Options{})
+	file, err := r.Open(library)
+	must(t, err)
+	if len(file.Source(alpha)) == 0 {
+		t.Fatal("the whole file has no lines")
+	}
+	must(t, os.Truncate(library, 0))
+	if _, found := file.Prototype(alpha); found || file.Source(alpha) != nil {
+		t.Error("a file with no bytes still has DWARF")
+	}
+	r.wantWarning(t, "cannot use its DWARF")
+}
+
+// Each file is within the limits on a table, and takes no room on disk.
+func TestManyLargeTablesStopAtDowsesShareOfMemory(t *testing.T) {
+	const table, share, files = 8 << 20, 40 << 20, 12
+	dir := t.TempDir()
+	library := compileLibrary(t, filepath.Join(dir, "a.so"), "alpha", "")
+	alpha := symbolAddress(t, library, "alpha")
+	resize(t, library, ".strtab", table)
+
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(memory.HeapAlloc) + share))
+	r, named := newRecorder(t, Options{}), 0
+	for range files {
+		file, err := r.Open(library)
+		must(t, err)
+		if _, found := file.Symbol(alpha); found {
+			named++
+		}
+		runtime.GC()
+	}
+	if r.wantWarning(t, "GOMEMLIMIT"); named == 0 || named > share/table {
+		t.Errorf("%d tables were read", named)
 	}
 }

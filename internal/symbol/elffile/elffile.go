@@ -71,11 +71,7 @@ func (f *File) Read(s *elf.Section, limit uint64) ([]byte, error) {
 	if !f.Holds(s.Offset, s.FileSize) {
 		return nil, fmt.Errorf("section %s lies past the end of the file", s.Name)
 	}
-	data := make([]byte, s.Size)
-	err := untrusted.Guard(func() error {
-		_, err := io.ReadFull(stream, data)
-		return err
-	})
+	data, err := readFull(stream, s.Size)
 	if err != nil {
 		return nil, fmt.Errorf("section %s: %w", s.Name, err)
 	}
@@ -86,12 +82,29 @@ func (f *File) Read(s *elf.Section, limit uint64) ([]byte, error) {
 func (f *File) ReadLoaded(address, limit uint64) ([]byte, error) {
 	for _, p := range f.Progs {
 		if skip := address - p.Vaddr; p.Type == elf.PT_LOAD && address >= p.Vaddr && skip < p.Filesz && f.Holds(p.Off, p.Filesz) {
-			data := make([]byte, min(limit, p.Filesz-skip))
-			_, err := p.ReadAt(data, int64(skip))
-			return data, err
+			size := min(limit, p.Filesz-skip)
+			return readFull(io.NewSectionReader(p, int64(skip), int64(size)), size)
 		}
 	}
 	return nil, fmt.Errorf("the file has nothing at address %#x", address)
+}
+
+func readFull(r io.Reader, size uint64) ([]byte, error) {
+	const trifle = 4 << 10
+	if size > trifle {
+		if err := untrusted.Afford(size); err != nil {
+			return nil, err
+		}
+	}
+	data := make([]byte, size)
+	err := untrusted.Guard(func() error {
+		_, err := io.ReadFull(r, data)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
 }
 
 // IsProgram tells a program, which may be position-independent, from a library.

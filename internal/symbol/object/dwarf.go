@@ -45,11 +45,12 @@ func (o *Object) readSharedDWARF(f *elffile.File) (*source.Data, error) {
 }
 
 // sectionReader maps plain sections rather than copy them: a kernel's are hundreds of megabytes,
-// of which a stack needs a few pages. Another user's are copied, or they could change once checked.
+// of which a stack needs a few pages. Those of another user or a container are copied, or they could
+// change once checked.
 func (o *Object) sectionReader(f *elffile.File) func(*elf.Section) ([]byte, error) {
 	const maxCopied = 1 << 30
 	var whole []byte
-	if file, onDisk := f.Reader.(*os.File); onDisk && untrusted.Trusts(f.Owner) {
+	if file, onDisk := f.Reader.(*os.File); onDisk && untrusted.Trusts(f.Owner) && o.origin.Root == (untrusted.Root{}) {
 		if data, unmap, err := untrusted.Map(file, f.Size); err == nil {
 			whole = data
 			o.OnClose(unmap)

@@ -62,8 +62,9 @@ func (o *Object) Functions() (functions []Function) {
 	if debug := o.debugFile(); debug != nil {
 		read(debug, elf.SHT_SYMTAB)
 	} else if mini, _ := o.readMiniDebugInfo(); mini != nil {
+		code := codeOf(o.ELF)
 		for _, e := range mini.entries {
-			if sectionEnd(o.ELF, e.start) != 0 {
+			if code.end(e.start) != 0 {
 				add(Function{Symbol: Symbol{mini.name(e), e.start}, Size: uint64(e.size)})
 			}
 		}

@@ -42,9 +42,9 @@ func readSymbolTable(f *elffile.File, kind elf.SectionType) (*symbolTable, error
 			t.entries = append(t.entries, symbolEntry{start: s.Value, size: uint32(min(s.Size, math.MaxUint32)), name: s.Name, local: local})
 		}
 	}
-	slices.SortFunc(t.entries, t.compare)
-	t.entries = slices.CompactFunc(t.entries, func(a, b symbolEntry) bool { return a.start == b.start })
-	t.settleExtents(f, listsLocals)
+	slices.SortFunc(t.entries, func(a, b symbolEntry) int { return cmp.Compare(a.start, b.start) })
+	t.dropAliases()
+	t.settleExtents(codeOf(f), listsLocals)
 	return t, nil
 }
 
@@ -63,12 +63,21 @@ func (t *symbolTable) namesAnAddress(f *elffile.File, s elffile.Symbol) bool {
 	return false
 }
 
-// compare orders by address, and aliases by how likely a programmer is to know them:
-// read before __libc_read.
-func (t *symbolTable) compare(a, b symbolEntry) int {
-	if a.start != b.start {
-		return cmp.Compare(a.start, b.start)
+// dropAliases keeps one name for each address.
+func (t *symbolTable) dropAliases() {
+	kept := t.entries[:0]
+	for _, e := range t.entries {
+		if last := len(kept) - 1; last < 0 || kept[last].start != e.start {
+			kept = append(kept, e)
+		} else if t.compareAliases(e, kept[last]) < 0 {
+			kept[last] = e
+		}
 	}
+	t.entries = kept
+}
+
+// compareAliases goes by how likely a programmer is to know them: read before __libc_read.
+func (t *symbolTable) compareAliases(a, b symbolEntry) int {
 	rank := func(e symbolEntry) []int {
 		name := t.name(e)
 		ranks := []int{0, 0, len(name) - len(strings.TrimLeft(name, "_")), len(name)}
@@ -85,7 +94,7 @@ func (t *symbolTable) compare(a, b symbolEntry) int {
 
 // settleExtents links nested symbols and gives an extent to those without a size. Only a table
 // that lists local functions can show that nothing else lies before the next symbol.
-func (t *symbolTable) settleExtents(f *elffile.File, listsLocals bool) {
+func (t *symbolTable) settleExtents(code codeSections, listsLocals bool) {
 	kept := t.entries[:0]
 	for i, e := range t.entries {
 		e.within = int32(len(kept) - 1)
@@ -97,7 +106,7 @@ func (t *symbolTable) settleExtents(f *elffile.File, listsLocals bool) {
 				continue
 			}
 			e.size = 1
-			if end := sectionEnd(f, e.start); listsLocals && end > e.start {
+			if end := code.end(e.start); listsLocals && end > e.start {
 				if i+1 < len(t.entries) {
 					end = min(end, t.entries[i+1].start)
 				}
@@ -109,11 +118,19 @@ func (t *symbolTable) settleExtents(f *elffile.File, listsLocals bool) {
 	t.entries = kept
 }
 
-func sectionEnd(f *elffile.File, address uint64) uint64 {
-	for _, s := range f.Sections {
-		if s.Flags&elf.SHF_EXECINSTR != 0 && address-s.Addr < s.Size {
-			return s.Addr + s.Size
-		}
+// codeSections is a file's executable sections, by address. There can be 65,535.
+type codeSections []*elf.Section
+
+func codeOf(f *elffile.File) codeSections {
+	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s *elf.Section) bool { return s.Flags&elf.SHF_EXECINSTR == 0 || s.Size == 0 })
+	slices.SortFunc(code, func(a, b *elf.Section) int { return cmp.Compare(a.Addr, b.Addr) })
+	return code
+}
+
+// end returns that of the section that holds an address, or zero.
+func (c codeSections) end(address uint64) uint64 {
+	if i := sort.Search(len(c), func(i int) bool { return c[i].Addr > address }) - 1; i >= 0 && address-c[i].Addr < c[i].Size {
+		return c[i].Addr + c[i].Size
 	}
 	return 0
 }

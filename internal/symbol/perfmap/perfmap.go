@@ -9,6 +9,8 @@ import (
 	"io"
 	"sort"
 	"strconv"
+
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 const (
@@ -42,6 +44,9 @@ func (m *Map) Update(file io.ReaderAt, size int64) error {
 	}
 	if size == m.offset {
 		return nil
+	}
+	if err := untrusted.Afford(uint64(size - m.offset)); err != nil {
+		return err
 	}
 	defer m.index()
 	var malformed error
