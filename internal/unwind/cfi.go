@@ -31,6 +31,7 @@ const (
 	cfaValueOffset     = 0x14
 	cfaValueOffsetSig  = 0x15
 	cfaValueExpression = 0x16
+	cfaNegateRAWithPC  = 0x2c
 	cfaNegateRAState   = 0x2d
 	cfaArgsSize        = 0x2e
 	cfaOffsetNegative  = 0x2f
@@ -131,7 +132,7 @@ func (m *machine) run(program cursor) {
 func (m *machine) control(op byte, p *cursor) (done bool) {
 	const maxRemembered = 64
 	switch n := len(m.remembered); {
-	case op == cfaNop || op == cfaNegateRAState: // every return address is stripped of its signature
+	case op == cfaNop || op == cfaNegateRAState || op == cfaNegateRAWithPC: // every return address is stripped of its signature
 	case op == cfaArgsSize:
 		p.uleb()
 	case op == cfaSetLocation:

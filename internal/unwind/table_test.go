@@ -128,3 +128,12 @@ func FuzzEHFrame(f *testing.F) {
 		}
 	})
 }
+
+func TestSigningAReturnAddressChangesNoRule(t *testing.T) {
+	var rules []Rule
+	m := machine{cie: &cie{arch: ARM64, returnColumn: uint64(ARM64.Link)}, emit: func(_ uint64, rule Rule) { rules = append(rules, rule) }}
+	m.run(cursor{data: []byte{cfaDefine, ARM64.SP, 0, cfaAdvance | 1, cfaNegateRAState, cfaAdvance | 1, cfaNegateRAWithPC}})
+	if len(rules) != 3 || rules[0].Kind != Direct || len(slices.Compact(rules)) != 1 {
+		t.Errorf("got %+v", rules)
+	}
+}

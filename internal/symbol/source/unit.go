@@ -40,8 +40,8 @@ func decodeUnit(data *dwarf.Data, root *dwarf.Entry) (*unit, error) {
 	u := new(unit)
 	u.folder, _ = root.Val(dwarf.AttrCompDir).(string)
 	language, _ := root.Val(dwarf.AttrLanguage).(int64)
-	const cxx, cxx03, cxx11, rust, cxx14 = 0x04, 0x19, 0x1a, 0x1c, 0x21
-	u.mangles = slices.Contains([]int64{cxx, cxx03, cxx11, rust, cxx14}, language)
+	const cxx, cxx03, cxx11, cxx14, cxx17, cxx20, cxx23, rust = 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a, 0x1c
+	u.mangles = slices.Contains([]int64{cxx, cxx03, cxx11, cxx14, cxx17, cxx20, cxx23, rust}, language)
 	if err := u.decodeLines(data, root); err != nil {
 		return nil, err
 	}
