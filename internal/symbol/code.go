@@ -1,11 +1,6 @@
 package symbol
 
 import (
-	"fmt"
-	"io/fs"
-	"sync"
-	"sync/atomic"
-
 	"github.com/dowse/dowse/internal/symbol/cpython"
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/object"
@@ -24,59 +19,6 @@ type Mapping struct {
 	Python     *cpython.Interpreter
 }
 
-// rules is what unwinding needs of one file.
-type rules struct {
-	build sync.Once
-	built atomic.Bool
-	table *unwind.Table
-
-	findPython sync.Once // apart from the table, since a copy of the stack cannot make up for its delay
-	python     *cpython.Interpreter
-}
-
-// fileKey tells files apart, however each was come by.
-type fileKey struct {
-	path          string // of one that is not on disk
-	inode         uint64 // without its device, which differs in each container of an image
-	size, changed int64
-}
-
-func (r *Resolver) rulesOf(path string, info fs.FileInfo) *rules {
-	key := fileKey{path: path}
-	if info != nil {
-		details := untrusted.Describe(info)
-		key = fileKey{inode: details.Inode, size: info.Size(), changed: details.Changed}
-	}
-	entry, _ := r.rules.LoadOrStore(key, new(rules))
-	return entry.(*rules)
-}
-
-func (r *Resolver) buildRules(rules *rules, path string, o *object.Object, intact func() error) {
-	rules.build.Do(func() {
-		defer rules.built.Store(true)
-		err := intact()
-		if err == nil {
-			rules.table, err = unwind.Build(o.ELF, o.GoTable())
-		}
-		if err != nil {
-			r.warn(fmt.Sprintf("%s: stacks through it may be broken: %v", path, err))
-		}
-		if rules.table == nil {
-			rules.table = unwind.Opaque
-		}
-	})
-}
-
-func (r *Resolver) pythonIn(p placed, path string) *cpython.Interpreter {
-	p.rules.findPython.Do(func() {
-		var err error
-		if p.rules.python, err = cpython.Find(p.object.ELF); err != nil {
-			r.warn(fmt.Sprintf("%s: its stacks have no Python functions: %v", path, err))
-		}
-	})
-	return p.rules.python
-}
-
 // Prepare builds the table of a file that is about to be mapped. What cannot be read is left for
 // its mapping to report.
 func (r *Resolver) Prepare(path string) {
@@ -89,7 +31,7 @@ func (r *Resolver) Prepare(path string) {
 	if parsed, err := elffile.FromFile(file); err == nil {
 		o := object.New(parsed, r.origin(path))
 		defer o.Close()
-		r.buildRules(r.rulesOf(path, info), path, o, func() error { return nil })
+		r.buildRules(r.rules.of(path, info), path, o, func() error { return nil })
 	}
 }
 
@@ -133,7 +75,7 @@ func (r *Resolver) mapping(m process.Mapping, build bool) Mapping {
 		r.buildRules(p.rules, m.File.Path, p.object, m.File.Intact)
 	}
 	if mapping.Pending = !p.rules.built.Load(); !mapping.Pending {
-		mapping.Table = p.rules.table
+		mapping.Table = &p.rules.table
 	}
 	if python := r.pythonIn(p, m.File.Path); python != nil {
 		mapping.Python = python.Moved(p.bias)

@@ -46,7 +46,8 @@ func (r *Resolver) Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolved, _ := filepath.EvalSymlinks(path)
+	absolute, _ := filepath.Abs(path) // which is part of the path of its debug file
+	resolved, _ := filepath.EvalSymlinks(absolute)
 	return r.adopt(handle, path, cmp.Or(resolved, path))
 }
 
@@ -65,10 +66,10 @@ func (r *Resolver) adopt(handle *os.File, name, path string) (*File, error) {
 
 func (r *Resolver) file(path string, handle *os.File, o *object.Object) *File {
 	info, _ := handle.Stat() // it is open
+	rules := r.rules.of(path, info)
 	return &File{Object: o, Path: path, Handle: handle, Info: info, Table: func() *unwind.Table {
-		rules := r.rulesOf(path, info)
 		r.buildRules(rules, path, o, func() error { return nil })
-		return rules.table
+		return &rules.table
 	}}
 }
 

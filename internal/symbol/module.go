@@ -42,7 +42,7 @@ func (r *Resolver) place(m process.Mapping) placed {
 		if err == nil {
 			origin := r.origin(m.File.Path)
 			origin.Root, origin.Intact = m.File.Root, m.File.Intact
-			p.object, p.rules = object.New(f, origin), r.rulesOf(m.File.Path, m.File.Info())
+			p.object, p.rules = object.New(f, origin), r.rules.of(m.File.Path, m.File.Info())
 		} else if !m.File.InMemory() || !errors.Is(err, elffile.ErrNotELF) {
 			r.warn(fmt.Sprintf("%s: its frames have no names: %v", m.File.Path, err))
 		}

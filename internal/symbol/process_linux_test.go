@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -203,4 +205,22 @@ func TestWatchAll(t *testing.T) {
 		}
 	}
 	r.wantWarning(t, "")
+}
+
+func TestForgottenFileKeepsItsTableOnlyWhileThatIsInUse(t *testing.T) {
+	l := startLoader(t, "", "./loader", "./a.so")
+	r := newRecorder(t, Options{})
+	must(t, r.Watch(l.Process.Pid))
+	space, pcs := l.load()
+	m, _ := r.Finder(space, space.At)(pcs[0])
+	info, err := os.Stat(m.Path)
+	must(t, err)
+	l.exit()
+	r.Forget(math.MaxUint64)
+	if runtime.GC(); &r.rules.of("", info).table != m.Table {
+		t.Error("a table that is in use would be built again")
+	}
+	if runtime.GC(); r.rules.of("", info).built.Load() {
+		t.Error("a table that nothing uses is kept")
+	}
 }

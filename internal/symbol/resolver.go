@@ -1,7 +1,9 @@
 package symbol
 
 import (
+	"os"
 	"sync"
+	"weak"
 
 	"github.com/dowse/dowse/internal/symbol/debuginfod"
 	"github.com/dowse/dowse/internal/symbol/object"
@@ -32,8 +34,7 @@ type Resolver struct {
 	debuginfod debuginfod.Client
 	kernel     kernel
 	modules    sync.Map // to *module, from the file that it is read from
-
-	rules sync.Map // to *rules, from a fileKey
+	rules      ruleCache
 
 	warnMu sync.Mutex
 	warned map[string]bool
@@ -45,6 +46,7 @@ func NewResolver(options Options) *Resolver {
 		options.DebugRoots = []string{"/usr/lib/debug"}
 	}
 	r := &Resolver{options: options, warned: map[string]bool{}}
+	r.rules.byFile = map[fileKey]weak.Pointer[rules]{}
 	r.tracker = process.NewTracker(process.Events{
 		Lost: func() {
 			r.warn("processes mapped code faster than it could be recorded: some frames of short-lived processes may be unnamed or misnamed")
@@ -59,9 +61,13 @@ func NewResolver(options Options) *Resolver {
 }
 
 func (r *Resolver) warn(message string) {
+	const maxRemembered = 1 << 14 // messages name processes and files, of which a long run meets no end
 	r.warnMu.Lock()
 	defer r.warnMu.Unlock()
 	if r.options.Warn != nil && !r.warned[message] {
+		if len(r.warned) == maxRemembered {
+			clear(r.warned)
+		}
 		r.warned[message] = true
 		r.options.Warn(untrusted.Printable(message))
 	}
@@ -78,6 +84,9 @@ func (r *Resolver) Watch(pid int) error { return r.tracker.Watch(pid) }
 // WatchAll follows every process. One that is already running is read when it is first noticed.
 func (r *Resolver) WatchAll() error { return r.tracker.WatchAll() }
 
+// WatchCgroup is WatchAll for the processes in one cgroup and below it.
+func (r *Resolver) WatchCgroup(folder *os.File) error { return r.tracker.WatchCgroup(folder) }
+
 // Notice says that a probe has just seen an address space. If it is unknown it is read now,
 // while its process may still live.
 // It returns a time that is the same for every Space of that image, or zero if it knows none.
@@ -85,6 +94,20 @@ func (r *Resolver) Notice(s Space) (start uint64) { return r.tracker.View(s.PID,
 
 // Flush returns once Options.Changed has heard of all that has happened.
 func (r *Resolver) Flush() { r.tracker.Flush() }
+
+// Forget drops the processes that ended before a time, and closes the files that only they had
+// mapped. Their addresses can no longer be named.
+func (r *Resolver) Forget(before uint64) {
+	for _, file := range r.tracker.Forget(before) {
+		if m, known := r.modules.LoadAndDelete(file); known && m.(*module).object != nil {
+			m.(*module).object.Close()
+		}
+	}
+	r.rules.forget()
+}
+
+// Closed reports whether there is nothing more to watch for.
+func (r *Resolver) Closed() bool { return r.tracker.Closed() }
 
 // Close stops watching and closes all files. No other call may be under way.
 func (r *Resolver) Close() error {

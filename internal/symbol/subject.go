@@ -8,9 +8,7 @@ import (
 	"math"
 	"path/filepath"
 
-	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/kallsyms"
-	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/symbol/process"
 	"github.com/dowse/dowse/internal/symbol/sideband"
 	"github.com/dowse/dowse/internal/symbol/source"
@@ -64,25 +62,16 @@ type fileSubject struct {
 
 // File returns an ELF file as a subject. Its addresses are link-time addresses plus bias.
 func (r *Resolver) File(path string, bias uint64) (Subject, error) {
-	handle, err := untrusted.Open(path)
+	f, err := r.Open(path)
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", path, inner.Err)
+	} else if err != nil {
+		return nil, err
 	}
-	f, err := elffile.FromFile(handle)
-	if err == nil && f.Type == elf.ET_REL {
-		err = errors.New("a relocatable file has no addresses yet: name the program or library that it is linked into")
+	if f.ELF.Type == elf.ET_REL {
+		return nil, fmt.Errorf("%s: a relocatable file has no addresses yet: name the program or library that it is linked into", path)
 	}
-	if err != nil {
-		handle.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	real, _ := filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(real); err == nil {
-		real = resolved
-	}
-	m := &module{name: untrusted.Printable(filepath.Base(real)), object: object.New(f, r.origin(real))}
-	m.object.OnClose(func() { handle.Close() })
-	r.modules.Store(handle, m)
+	m := &module{name: untrusted.Printable(filepath.Base(f.Path)), object: f.Object}
 	return fileSubject{placed{m, bias, true}, [2]string{m.name, filepath.Base(path)}}, nil
 }
 

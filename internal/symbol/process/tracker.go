@@ -5,17 +5,10 @@
 package process
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"sync"
 
 	"github.com/dowse/dowse/internal/symbol/sideband"
 )
-
-// Following threads one by one takes a descriptor for each thread and CPU. Past this many,
-// following the whole machine is cheaper.
-const maxThreadEvents = 8192
 
 // Events is how a Tracker reports. Its functions are called with no lock held.
 type Events struct {
@@ -67,96 +60,6 @@ func (t *Tracker) unlock() {
 	}
 }
 
-func (t *Tracker) startFeed() error {
-	if t.closed {
-		return os.ErrClosed
-	}
-	if t.feed != nil {
-		return nil
-	}
-	feed, err := sideband.Open()
-	if err != nil {
-		return err
-	}
-	t.feed = feed
-	t.drainer.Go(func() {
-		for feed.Wait() {
-			t.mu.Lock()
-			t.catchUp()
-			t.unlock()
-		}
-	})
-	return nil
-}
-
-// Watch follows a process and its future children.
-func (t *Tracker) Watch(pid int) error {
-	t.mu.Lock()
-	defer t.unlock()
-	t.catchUp()
-	if im := t.current(pid); im != nil && im.followed() && im.complete {
-		return nil
-	}
-	if err := t.followThreads(pid); err != nil {
-		return fmt.Errorf("cannot follow the mappings of process %d: %w", pid, err)
-	}
-	s, err := takeSnapshot(pid)
-	if err != nil {
-		return fmt.Errorf("cannot read the mappings of process %d: %w", pid, err)
-	}
-	t.catchUp()
-	t.adopt(pid, s, s.taken, true)
-	return nil
-}
-
-// followThreads goes on until a listing shows no thread that could have escaped.
-func (t *Tracker) followThreads(pid int) error {
-	const maxRounds = 8 // by then, new threads are the children of followed ones
-	if err := t.startFeed(); err != nil {
-		return err
-	}
-	seen := map[int]bool{}
-	for round, grew := 0, true; grew && round < maxRounds && !t.all; round++ {
-		threads, err := listThreads(pid)
-		if err != nil {
-			return err
-		}
-		if len(threads)*t.feed.CPUs() > maxThreadEvents && t.followAll() == nil {
-			break
-		}
-		grew = false
-		for _, tid := range threads {
-			if seen[tid] {
-				continue
-			}
-			seen[tid], grew = true, true
-			if err := t.feed.Follow(tid); err != nil && !errors.Is(err, os.ErrProcessDone) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// WatchAll follows every process.
-func (t *Tracker) WatchAll() error {
-	t.mu.Lock()
-	defer t.unlock()
-	if err := t.followAll(); err != nil {
-		return fmt.Errorf("cannot follow the mappings of every process: %w", err)
-	}
-	return nil
-}
-
-func (t *Tracker) followAll() error {
-	err := t.startFeed()
-	if err == nil && !t.all {
-		err = t.feed.FollowAll()
-		t.all = err == nil
-	}
-	return err
-}
-
 // View returns the mappings of the image that a PID had at a time, asking /proc if that image
 // is unknown. With missing set, it also asks /proc about an image that is not being followed.
 func (t *Tracker) View(pid int, at uint64, missing bool) View {
@@ -184,6 +87,13 @@ func (t *Tracker) Flush() {
 	t.mu.Lock()
 	defer t.unlock()
 	t.catchUp()
+}
+
+// Closed reports whether Close has been called.
+func (t *Tracker) Closed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closed
 }
 
 // Close stops following and closes every file.
