@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/testenv"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 func TestWhatAnotherUserLeftInTheWay(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/provider"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/trace"
 )
 
@@ -35,7 +35,7 @@ func describeProbe(w io.Writer, probe *provider.Probe) {
 	fmt.Fprint(w, "\n\tArgument Types\n")
 	args := probe.Signature().Args
 	for i, arg := range args {
-		fmt.Fprintf(w, "\t\targs[%d]: %s\n", i, untrusted.Printable(arg.Type))
+		fmt.Fprintf(w, "\t\targs[%d]: %s\n", i, printable.Text(arg.Type))
 	}
 	if len(args) == 0 {
 		fmt.Fprint(w, "\t\tNone\n")

@@ -13,8 +13,8 @@ import (
 	"github.com/dowse/dowse/internal/packets"
 	"github.com/dowse/dowse/internal/packets/live"
 	"github.com/dowse/dowse/internal/packets/owner"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/provider"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -111,7 +111,7 @@ func (line *packetsLine) script() string {
 
 func (c *packetCapture) warnOfNamespace(process *packets.Owner) {
 	c.inv.warnf("%s/%d uses another network namespace, whose packets are seen only if they pass through the one captured; "+
-		"to see them all, start dowse once it is there, with --pid or --container", untrusted.Printable(process.Command), process.PID)
+		"to see them all, start dowse once it is there, with --pid or --container", printable.Text(process.Command), process.PID)
 }
 
 func (c *packetCapture) survey() {

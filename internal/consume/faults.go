@@ -7,7 +7,7 @@ import (
 	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/consume/sink"
 	"github.com/dowse/dowse/internal/d/layout"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // faults remembers the fault records that have been reported.
@@ -68,6 +68,6 @@ func (c *Consumer) reportFailure(r record, err error) {
 	c.losses.failed.Store(true)
 	c.out.Flush()
 	// The message may hold a path or an option's name from the traced system.
-	cause := untrusted.Printable(err.Error())
+	cause := printable.Text(err.Error())
 	c.losses.warn(fmt.Sprintf("error on probe ID %d (%s): %s", r.probe(), c.program.Probe(r.probe()), cause))
 }

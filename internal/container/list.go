@@ -12,7 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // Container is one that has a cgroup now.
@@ -100,7 +100,7 @@ func candidates(sorted []Container) string {
 		if c.Pod != "" {
 			command += " in pod " + c.Pod
 		}
-		fmt.Fprintf(table, "\n  %s\t%s\t%s", untrusted.Printable(id), cmp.Or(c.Runtime, "-"), untrusted.Printable(command))
+		fmt.Fprintf(table, "\n  %s\t%s\t%s", printable.Text(id), cmp.Or(c.Runtime, "-"), printable.Text(command))
 	}
 	_ = table.Flush() // into memory
 	return text.String()

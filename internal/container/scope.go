@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/spell"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Scope is some containers and cgroups, with all that is below them. It goes by names, so that it
@@ -135,7 +136,7 @@ func (c Cgroup) advice() string {
 		}
 	}
 	if hint := spell.Suggest(path.Base(c.folder), slices.Values(siblings)); hint != "" {
-		return untrusted.Printable(hint)
+		return printable.Text(hint)
 	}
 	return "; /proc/PID/cgroup tells a process's"
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/dowse/dowse/internal/d/syntax"
 	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/serve/metrics"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/tools"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Source is a script's text.

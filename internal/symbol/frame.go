@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/source"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // Space is the address space that a process had at a moment, so that it stays apart from
@@ -74,7 +74,7 @@ func (f Frame) Position() string {
 // appendWithSource appends a frame after the calls that are inlined in it.
 func appendWithSource(frames []Frame, frame Frame, locations []source.Location) []Frame {
 	for i, location := range locations {
-		file := untrusted.Printable(location.File)
+		file := printable.Text(location.File)
 		if i == len(locations)-1 {
 			frame.File, frame.Line = file, location.Line
 		} else if location.Function != "" {
@@ -87,9 +87,9 @@ func appendWithSource(frames []Frame, frame Frame, locations []source.Location) 
 // readable demangles a C++ or Rust name.
 func readable(name string) string {
 	if target, isStub := strings.CutSuffix(name, "@plt"); isStub {
-		return untrusted.Printable(mangled.Full(target)) + "@plt"
+		return printable.Text(mangled.Full(target)) + "@plt"
 	}
-	return untrusted.Printable(mangled.Full(name))
+	return printable.Text(mangled.Full(name))
 }
 
 // callSite returns the address by which to name entry i of a stack. A return address may lie

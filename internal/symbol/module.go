@@ -7,10 +7,10 @@ import (
 	"path"
 	"sync"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/symbol/process"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // module is a mapped file, shared by every process that maps it.
@@ -37,7 +37,7 @@ func (r *Resolver) place(m process.Mapping) placed {
 	}
 	p := placed{module: entry.(*module), bias: m.Start - m.Offset}
 	p.open.Do(func() {
-		p.name = untrusted.Printable(path.Base(m.File.Path))
+		p.name = printable.Text(path.Base(m.File.Path))
 		f, err := readMapped(m.File)
 		if err == nil {
 			origin := r.origin(m.File.Path)

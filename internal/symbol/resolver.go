@@ -5,10 +5,10 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol/debuginfod"
 	"github.com/dowse/dowse/internal/symbol/object"
 	"github.com/dowse/dowse/internal/symbol/process"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // Options configures a Resolver.
@@ -69,7 +69,7 @@ func (r *Resolver) warn(message string) {
 			clear(r.warned)
 		}
 		r.warned[message] = true
-		r.options.Warn(untrusted.Printable(message))
+		r.options.Warn(printable.Text(message))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dowse/dowse/internal/symbol/cpython"
 	"github.com/dowse/dowse/internal/symbol/object"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 	"github.com/dowse/dowse/internal/unwind"
 )
 

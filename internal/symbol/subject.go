@@ -8,11 +8,11 @@ import (
 	"math"
 	"path/filepath"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol/kallsyms"
 	"github.com/dowse/dowse/internal/symbol/process"
 	"github.com/dowse/dowse/internal/symbol/sideband"
 	"github.com/dowse/dowse/internal/symbol/source"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // Subject is a file, process or kernel whose addresses are asked about outside any trace.
@@ -35,7 +35,7 @@ func complete(locations []source.Location, symbol string) []source.Location {
 		}
 	}
 	for i, l := range locations {
-		locations[i].Function, locations[i].File = readable(l.Function), untrusted.Printable(l.File)
+		locations[i].Function, locations[i].File = readable(l.Function), printable.Text(l.File)
 	}
 	return locations
 }
@@ -71,7 +71,7 @@ func (r *Resolver) File(path string, bias uint64) (Subject, error) {
 	if f.ELF.Type == elf.ET_REL {
 		return nil, fmt.Errorf("%s: a relocatable file has no addresses yet: name the program or library that it is linked into", path)
 	}
-	m := &module{name: untrusted.Printable(filepath.Base(f.Path)), object: f.Object}
+	m := &module{name: printable.Text(filepath.Base(f.Path)), object: f.Object}
 	return fileSubject{placed{m, bias, true}, [2]string{m.name, filepath.Base(path)}}, nil
 }
 

@@ -7,8 +7,8 @@ import (
 	"math"
 	"path"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol/process"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // jitModule is the module of generated code.
@@ -86,7 +86,7 @@ func (r *Resolver) appendNative(frames []Frame, p placed, pc, site uint64) []Fra
 func generatedFrame(jit *process.JIT, pc, site uint64) Frame {
 	frame := Frame{Address: pc, Module: jitModule, Offset: pc, Kind: KindJIT}
 	if s, ok := jit.Lookup(site); ok {
-		frame.Function, frame.Offset = untrusted.Printable(s.Name), pc-s.Start
+		frame.Function, frame.Offset = printable.Text(s.Name), pc-s.Start
 	}
 	return frame
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/dowse/dowse/internal/option"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/unwind"
 	"github.com/dowse/dowse/internal/unwind/inkernel"
 )
@@ -57,7 +57,7 @@ func (s *Stacks) Receive(record []byte) { s.receiver.Receive(record) }
 
 func (s *Stacks) name(word uint64, function, file string) {
 	s.interpreted[word] = symbol.Frame{
-		Module: untrusted.Printable(path.Base(file)), Function: untrusted.Printable(function), Kind: symbol.KindJIT,
+		Module: printable.Text(path.Base(file)), Function: printable.Text(function), Kind: symbol.KindJIT,
 	}
 }
 

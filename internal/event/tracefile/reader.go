@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/dowse/dowse/internal/event"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/symbol"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/unwind"
 )
 
@@ -80,7 +80,7 @@ func NewReader(input io.Reader, warn func(string)) (*Reader, error) {
 		err = r.header.Check()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the header at offset %d is damaged: %s", r.offset, untrusted.Printable(err.Error()))
+		return nil, fmt.Errorf("the header at offset %d is damaged: %s", r.offset, printable.Text(err.Error()))
 	}
 	r.shapes, r.latest, r.ahead = shapesOf(&r.header), r.header.Start, r.blocks.readAhead()
 	return r, nil
@@ -212,7 +212,7 @@ func (r *Reader) record(e *event.Event) bool {
 		}
 		r.threads[threadKey{thread.PID, thread.TID}] = thread
 	case stringRecord:
-		r.strings = append(r.strings, untrusted.Printable(r.text()))
+		r.strings = append(r.strings, printable.Text(r.text()))
 	case nameRecord:
 		r.readName()
 	case stackRecord:

@@ -15,10 +15,10 @@ import (
 	"github.com/dowse/dowse/internal/d/ctype"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/machinecode"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/symbol"
 	"github.com/dowse/dowse/internal/symbol/object"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/unwind"
 )
 
@@ -50,7 +50,7 @@ type place struct {
 }
 
 func newFile(opened *symbol.File, a *arch.Arch) *file {
-	f := &file{File: opened, arch: a, module: untrusted.Printable(path.Base(opened.Path)), exits: map[uint64]*exits{}, blocks: map[uint64][]byte{}, types: ctype.Program{}}
+	f := &file{File: opened, arch: a, module: printable.Text(path.Base(opened.Path)), exits: map[uint64]*exits{}, blocks: map[uint64][]byte{}, types: ctype.Program{}}
 	f.functions, f.imports, f.declared, f.goid = sync.OnceValue(f.listFunctions), sync.OnceValue(f.Imports), sync.OnceValue(f.readNotes), sync.OnceValue(f.findGoid)
 	f.variables = sync.OnceValue(f.findVariables)
 	f.extents = sync.OnceValue(func() []unwind.Extent { return unwind.Extents(f.ELF) })

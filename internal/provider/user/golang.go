@@ -12,7 +12,7 @@ import (
 	"github.com/dowse/dowse/internal/machinecode"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/symbol/object"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // pastStackCheck returns the index of the first instruction after a Go function's test for room.

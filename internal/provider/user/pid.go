@@ -11,11 +11,11 @@ import (
 	"sync"
 
 	"github.com/dowse/dowse/internal/d/diag"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/object"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // functions is the pid provider.
@@ -87,7 +87,7 @@ func (p functions) absence(s *scope, files []*file, matched bool, d provider.Des
 	if d.Names(provider.ModulePart) {
 		tag = "D_PROC_FUNC"
 	}
-	return mistake(tag, "there is no such function: it may be inlined, stripped, or in a library that is loaded later, which needs -Z%s", untrusted.Printable(hint))
+	return mistake(tag, "there is no such function: it may be inlined, stripped, or in a library that is loaded later, which needs -Z%s", printable.Text(hint))
 }
 
 // named is all the functions of one name in a file.

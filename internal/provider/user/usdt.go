@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/symbol/mangled"
 	"github.com/dowse/dowse/internal/symbol/process"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // declared is the provider of the probes that programs declare, each under a name of its own.
@@ -93,7 +93,7 @@ func (p declared) Match(d provider.Description) (probes []*provider.Probe, err e
 	case len(probes) > 0, isAnyProvider(original):
 		return probes, nil
 	case len(others) > 0:
-		return nil, errors.New(untrusted.Printable("the provider has " + spell.List(others) + spell.Suggest(d.Parts[provider.NamePart], slices.Values(others))))
+		return nil, errors.New(printable.Text("the provider has " + spell.List(others) + spell.Suggest(d.Parts[provider.NamePart], slices.Values(others))))
 	case d.Parts[provider.ProviderPart] == dashed(original.Parts[provider.ProviderPart]) && d.Names(provider.ProviderPart):
 		return nil, nil // it may be a misspelling of any provider
 	}

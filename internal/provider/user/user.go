@@ -19,13 +19,14 @@ import (
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/option"
+	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/symbol"
 	"github.com/dowse/dowse/internal/symbol/process"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
 	"github.com/dowse/dowse/internal/target"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 const firstID = 1_000_000
@@ -96,7 +97,7 @@ func (p *Processes) note(message, name string) { p.notes[message] = append(p.not
 // Notes returns what has been found out since the last call, and that the user should know.
 func (p *Processes) Notes() (notes []string) {
 	for _, message := range slices.Sorted(maps.Keys(p.notes)) {
-		notes = append(notes, untrusted.Printable(message+": "+spell.List(p.notes[message])))
+		notes = append(notes, printable.Text(message+": "+spell.List(p.notes[message])))
 	}
 	clear(p.notes)
 	return notes
@@ -206,7 +207,7 @@ func (p *Processes) modules(s *scope, d provider.Description) (files []*file, er
 	}
 	return slices.DeleteFunc(files, func(f *file) bool {
 		if f.isForeign() && d.Names(provider.ModulePart) {
-			err = fmt.Errorf("%s is not 64-bit code for this processor", untrusted.Printable(f.Path))
+			err = fmt.Errorf("%s is not 64-bit code for this processor", printable.Text(f.Path))
 		}
 		return f.isForeign()
 	}), err
@@ -224,8 +225,8 @@ func (p *Processes) probes(s *scope, key probeKey, function string, make func() 
 		suffix = strconv.Itoa(s.pid)
 	}
 	for _, probe := range probes {
-		probe.ID, probe.Provider, probe.Site = p.nextID, untrusted.Printable(key.provider)+suffix, p.site
-		probe.Module, probe.Function, probe.Name = key.module, untrusted.Printable(function), untrusted.Printable(key.name)
+		probe.ID, probe.Provider, probe.Site = p.nextID, printable.Text(key.provider)+suffix, p.site
+		probe.Module, probe.Function, probe.Name = key.module, printable.Text(function), printable.Text(key.name)
 		if probe.Point.PID = s.pid; !p.Options.Follow { // else every process gets it, and the program chooses
 			probe.Spot.PID = s.pid
 		}

@@ -11,7 +11,7 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // MaxTable bounds a symbol, string or unwind table.

@@ -7,7 +7,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Full returns a name with its parameters. One that cannot be read is returned as it is.

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/source"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 func (o *Object) readDWARF() (*source.Data, error) {

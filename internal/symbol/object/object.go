@@ -11,7 +11,7 @@ import (
 	"github.com/dowse/dowse/internal/symbol/elffile"
 	"github.com/dowse/dowse/internal/symbol/pclntab"
 	"github.com/dowse/dowse/internal/symbol/source"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Symbol is a function or variable. Its name is mangled, and Start is a link-time address.

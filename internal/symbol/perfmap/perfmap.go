@@ -10,7 +10,7 @@ import (
 	"sort"
 	"strconv"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 const (

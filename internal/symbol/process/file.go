@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dowse/dowse/internal/symbol/elffile"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // VDSO is the path of the code that the kernel maps into every process.

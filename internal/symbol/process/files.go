@@ -7,7 +7,7 @@ import (
 
 	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Beyond this many, files are opened only when a name is needed.

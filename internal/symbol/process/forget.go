@@ -8,7 +8,7 @@ import (
 
 	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Forget drops the images that ended before a time, even those that a probe has seen. It closes and

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol/sideband"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // An image that no probe has seen is forgotten once this many others have ended after it.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dowse/dowse/internal/symbol/perfmap"
 	"github.com/dowse/dowse/internal/symbol/sideband"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // JIT is the perf map of a process that generates code.

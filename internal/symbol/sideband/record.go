@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 	"os"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Kind is what a record reports.

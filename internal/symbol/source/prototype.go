@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Prototype is a function's types. One that could not be read is nil.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // Location is a place in the source.

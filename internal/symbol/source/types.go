@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/printable"
 )
 
 // debug/dwarf reads a type, and all that it leads to, by recursion, and so does what uses the result.
@@ -152,11 +152,11 @@ func dropStaticMembers(class *dwarf.StructType, isStatic []bool) {
 
 // escapeNames makes a type fit to be named in a message.
 func escapeNames(t dwarf.Type) {
-	t.Common().Name = untrusted.Printable(t.Common().Name)
+	t.Common().Name = printable.Text(t.Common().Name)
 	if class, ok := t.(*dwarf.StructType); ok {
-		class.StructName = untrusted.Printable(class.StructName)
+		class.StructName = printable.Text(class.StructName)
 		for _, field := range class.Field {
-			field.Name = untrusted.Printable(field.Name)
+			field.Name = printable.Text(field.Name)
 		}
 	}
 }

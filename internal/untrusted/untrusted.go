@@ -1,14 +1,11 @@
-// Package untrusted opens and parses files that a traced process, or any other user, may control.
+// Package untrusted opens, parses and writes over files that a traced process, or any other user, may
+// control. docs/security.md says what it guards against.
 package untrusted
 
 import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // ErrNotRegular refuses a FIFO, a device or a folder, which opening could block on or disturb.
@@ -27,13 +24,4 @@ func Guard(parse func() error) (err error) {
 		}
 	}()
 	return parse()
-}
-
-// Printable escapes whatever in a name could start a line or drive a terminal.
-func Printable(name string) string {
-	if utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
-		return name
-	}
-	quoted := strconv.QuoteToGraphic(name)
-	return quoted[1 : len(quoted)-1]
 }
