@@ -56,7 +56,6 @@ func doctorCommand(inv *invocation) *cobra.Command {
 			if d.Providers, err = trace.Survey(options); err != nil {
 				inv.warnf("%v", err)
 			}
-			d.discountWithoutEngine()
 			if asJSON {
 				err = json.NewEncoder(inv.stdout).Encode(d)
 			} else {
@@ -71,18 +70,6 @@ func doctorCommand(inv *invocation) *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().StringArrayVarP(&settings, "option", "x", nil, "set an option, such as `btf=FILE`")
 	return cmd
-}
-
-// discountWithoutEngine is for a system that lists its probes to anyone, as Windows does.
-func (d diagnosis) discountWithoutEngine() {
-	if runtime.GOOS == "linux" || slices.ContainsFunc(d.Machine, func(f finding) bool { return f.OK && strings.HasSuffix(f.Name, " engine") }) {
-		return
-	}
-	for i := range d.Providers {
-		if offer := &d.Providers[i]; offer.Available && offer.Name != "dtrace" {
-			offer.Available, offer.Problem = false, "no session can be started"
-		}
-	}
 }
 
 func examineMachine() (findings []finding) {

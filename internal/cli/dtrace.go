@@ -8,6 +8,7 @@ import (
 
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/provider"
+	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 )
 
@@ -32,6 +33,8 @@ func runDTrace(inv *invocation, args []string) error {
 	err = line.run(inv)
 	if mistake, ok := errors.AsType[*diag.Error](err); ok {
 		return errors.New(mistake.Render(line.options.ErrTags))
+	} else if errors.Is(err, trace.ErrOwnTarget) {
+		return usageError{err}
 	}
 	return err
 }
@@ -45,12 +48,11 @@ func (line *dtraceLine) run(inv *invocation) error {
 	if err := refuseOverwrite(line.output, []string{line.options.Replay}); err != nil {
 		return err
 	}
-	if line.options.Replay != "" && len(line.targets) > 0 {
-		return usagef("a saved trace has its own $target; leave out -c and -p, and pick out other processes with a predicate")
-	}
 	for _, open := range line.targets {
 		process, err := open()
-		if err != nil {
+		if thread, ok := errors.AsType[*target.ThreadError](err); ok {
+			return fmt.Errorf("%w, and /tid == %d/ to pick out the thread", err, thread.TID)
+		} else if err != nil {
 			return err
 		}
 		defer endCommands(inv, process)

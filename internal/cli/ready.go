@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -59,11 +58,8 @@ func (line *readyLine) start() (err error) {
 	if err := requireInside(line.dOptions, line.pids); err != nil {
 		return err
 	}
-	if line.targets, err = openTargets(line.pids, line.command, commandOutput(line.json && line.output == "")...); err != nil {
-		reason, _, _ := strings.Cut(err.Error(), ", and /tid ==") // there is nowhere to write a predicate
-		return errors.New(reason)
-	}
-	return nil
+	line.targets, err = openTargets(line.pids, line.command, commandOutput(line.json && line.output == "")...)
+	return err
 }
 
 func (line *readyLine) end(inv *invocation) { endCommands(inv, line.targets...) }

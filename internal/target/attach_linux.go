@@ -19,7 +19,7 @@ func attach(pid int) (*Process, error) {
 	fd, err := openHandle(pid)
 	if err != nil {
 		if owner := processOfThread(pid); owner != pid {
-			return nil, fmt.Errorf("it is a thread of process %d; use that pid, and /tid == %d/ to pick out the thread", owner, pid)
+			return nil, &ThreadError{PID: owner, TID: pid}
 		}
 		if errors.Is(err, unix.ESRCH) {
 			return nil, errNoProcess

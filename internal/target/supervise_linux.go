@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
-	"strconv"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 func (s *Supervisor) options() uintptr {
@@ -36,7 +40,23 @@ func (p *Process) superviseRunning() error {
 			p.supervise()
 		}
 	}()
-	return <-seized
+	err := <-seized
+	if err == nil {
+		refuseSuspension(p.supervisor.StaysAwake)
+	}
+	return err
+}
+
+// refuseSuspension keeps job control from stopping dowse, for the sake of a process outside its job.
+func refuseSuspension(refused func()) {
+	signal.Ignore(unix.SIGTTIN, unix.SIGTTOU) // if they were caught, the read or write would be repeated for ever
+	asked := make(chan os.Signal, 1)
+	signal.Notify(asked, unix.SIGTSTP)
+	go func() {
+		for range asked {
+			refused()
+		}
+	}()
 }
 
 func seizeThreads(pid int, options uintptr) error {
@@ -45,9 +65,8 @@ func seizeThreads(pid int, options uintptr) error {
 	}
 	for grew := true; grew; {
 		grew = false
-		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-		for _, thread := range threads { // one that has gone, or is ours already, is refused
-			tid, _ := strconv.Atoi(thread.Name())
+		threads, _ := procfs.Threads(pid)
+		for _, tid := range threads { // one that has gone, or is ours already, is refused
 			grew = ptrace(unix.PTRACE_SEIZE, tid, options) == nil || grew
 		}
 	}
@@ -64,27 +83,57 @@ func (p *Process) superviseHeld() error {
 func (p *Process) supervise() {
 	defer close(p.reaped)
 	for {
-		var status unix.WaitStatus
-		tid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
-		request, signal := unix.PTRACE_CONT, status.StopSignal()
-		switch event := int(status >> 16); {
+		tid, sent, err := peek()
+		switch {
 		case errors.Is(err, unix.EINTR):
-			continue
 		case err != nil:
 			return
-		case !status.Stopped():
-			if tid == p.pid {
-				p.reaped <- exitOf(status)
-			}
-			continue
-		case event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP:
-			request, signal = unix.PTRACE_LISTEN, 0 // job control has stopped it
-		case event == unix.PTRACE_EVENT_EXEC, event == 0 && p.supervisor.IsHold(signal):
-			p.supervisor.Stopped(statusField(tid, "Tgid"))
-			fallthrough
-		case event != 0:
-			signal = 0
+		case sent != 0 && !p.supervisor.IsHold(sent):
+			// Waiting for it would take it from the thread, and it would be lost if dowse died now.
+			_ = ptrace(unix.PTRACE_CONT, tid, uintptr(sent))
+		default:
+			p.handleChange(tid)
 		}
-		_ = ptrace(request, tid, uintptr(signal))
 	}
+}
+
+// childInfo is siginfo_t, as waitid fills it.
+type childInfo struct {
+	_, _, code     int32
+	_              [0]uintptr
+	tid, _, status int32
+	_              [104]byte
+}
+
+// peek waits for a thread to stop or end, and leaves that to be waited for. It also returns the
+// signal, if the thread has stopped to have one delivered.
+func peek() (tid int, sent syscall.Signal, err error) {
+	const trapped = 4 // CLD_TRAPPED
+	var info childInfo
+	err = unix.Waitid(unix.P_ALL, 0, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOWAIT|unix.WALL|unix.WNOTHREAD, nil)
+	if event := info.status >> 8; info.code == trapped && event == 0 {
+		sent = syscall.Signal(info.status)
+	}
+	return int(info.tid), sent, err
+}
+
+// handleChange takes a thread's end, or a stop that is a hold or one of ptrace's events.
+func (p *Process) handleChange(tid int) {
+	var status unix.WaitStatus
+	if changed, _ := unix.Wait4(tid, &status, unix.WALL|unix.WNOHANG, nil); changed != tid {
+		return // it has been killed meanwhile, or reaped by adopt
+	}
+	request := unix.PTRACE_CONT
+	switch event := int(status >> 16); {
+	case !status.Stopped():
+		if tid == p.pid {
+			p.reaped <- exitOf(status)
+		}
+		return
+	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
+		request = unix.PTRACE_LISTEN // job control has stopped it
+	case event == unix.PTRACE_EVENT_EXEC, event == 0:
+		p.supervisor.Stopped(statusField(tid, "Tgid"))
+	}
+	_ = ptrace(request, tid, 0)
 }

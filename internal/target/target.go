@@ -74,6 +74,13 @@ func StartArgs(argv []string, redirections ...Redirection) (*Process, error) {
 
 var errEmptyCommand = errors.New("the command is empty; name a program to run")
 
+// ThreadError says that a number is that of a thread, and not of its process.
+type ThreadError struct{ PID, TID int }
+
+func (e *ThreadError) Error() string {
+	return fmt.Sprintf("it is a thread of process %d; use that pid", e.PID)
+}
+
 // Attach watches for the exit of a running process, and does nothing to it.
 func Attach(pid int) (*Process, error) {
 	p, err := attach(pid)
@@ -114,6 +121,8 @@ type Supervisor struct {
 	IsHold func(syscall.Signal) bool
 	// Stopped is called at such a signal and after an exec. The thread waits for it to return.
 	Stopped func(pid int)
+	// StaysAwake is called when dowse declines to be suspended, because the process would wait for it.
+	StaysAwake func()
 	// Children extends all this to the processes that it goes on to start.
 	Children bool
 }

@@ -14,15 +14,10 @@ func (r *Run) markFollowed() {
 		return
 	}
 	followed := r.engine.Memory(layout.FollowedMap)
-	if r.Header() != nil { // whose feed tells of the rest
-		for _, pid := range r.targetPIDs() {
-			followed[pid&(layout.MaxPID-1)] = 1
-		}
-		return
-	}
 	for grew := true; grew; {
 		grew = false
-		for _, pid := range familyAtStart(r.config.Targets, r.roots()...) {
+		for _, pid := range r.mode.family(r.roots()) {
+			pid &= layout.MaxPID - 1 // another system's may be larger
 			grew, followed[pid] = grew || followed[pid] == 0, 1
 		}
 	}
@@ -32,10 +27,7 @@ func (r *Run) roots() (pids []int) {
 	if r.config.Options.Follow {
 		pids, _ = r.processes.PIDs()
 	}
-	for _, process := range r.config.Targets {
-		pids = append(pids, process.PID())
-	}
-	return pids
+	return slices.Concat(pids, r.mode.targetPIDs())
 }
 
 // familyAtStart is target.Family for a run that has not released its commands. They have no

@@ -129,7 +129,7 @@ func (l *late) openings() (all []check.Opening) {
 // to be loaded, or has a glob that may well match in a library that its command loads.
 func (l *late) mustWait(process *target.Process) bool {
 	pids, all := l.processes.PIDs()
-	return l.InKernel() && (all || slices.Contains(pids, process.PID())) && slices.ContainsFunc(l.openings(), func(o check.Opening) bool {
+	return l.mode.canHold() && (all || slices.Contains(pids, process.PID())) && slices.ContainsFunc(l.openings(), func(o check.Opening) bool {
 		isWide := strings.HasPrefix(o.Parts[provider.ProviderPart], "pid") && !o.Names(provider.ModulePart) && !o.Names(provider.FunctionPart)
 		return !o.Matched || isWide && process.Started() && l.processes.Opens(process.PID())
 	})
@@ -154,9 +154,13 @@ func (l *late) supervise(process *target.Process) {
 			l.enable(l.processes.Holds(pid))
 		}
 	}
+	refused := func() {
+		l.config.Warn(fmt.Sprintf("not suspending, since pid %d would wait for dowse at its next signal; Ctrl-C ends the run", pid))
+	}
+	l.messages.detach()
 	err := errors.New("LeakSanitizer does not work under ptrace")
 	if !l.processes.ChecksLeaks(pid) {
-		err = process.Supervise(target.Supervisor{IsHold: l.isHold, Stopped: stopped, Children: l.config.Options.Follow})
+		err = process.Supervise(target.Supervisor{IsHold: l.isHold, Stopped: stopped, StaysAwake: refused, Children: l.config.Options.Follow})
 	}
 	if err != nil {
 		l.config.Warn(fmt.Sprintf("pid %d will not wait for the probes in libraries that it loads: %v", pid, err))

@@ -12,7 +12,7 @@ import (
 
 // needs finds what one clause asks of its probes' firings, on the portable engine.
 type needs struct {
-	*withoutKernel
+	*vm
 	supplied []*provider.Probe
 	hasTick  bool
 	bound    map[*check.Local]check.Expr
@@ -21,10 +21,10 @@ type needs struct {
 }
 
 // meetNeeds refuses the first thing that the supply cannot give, and returns the clauses that it serves.
-func (s *Script) meetNeeds() (served []*check.Clause, err error) {
+func (v *vm) meetNeeds() (served []*check.Clause, err error) {
 	defer diag.Catch(&err)
-	for _, clause := range s.Clauses {
-		n := needs{withoutKernel: s.portable, bound: map[*check.Local]check.Expr{}}
+	for _, clause := range v.script.Clauses {
+		n := needs{vm: v, bound: map[*check.Local]check.Expr{}}
 		for _, probe := range clause.Probes {
 			switch event := probe.Site.Event.(type) {
 			case nil, engine.Manual:
@@ -61,7 +61,7 @@ func (n *needs) visit(statement check.Statement) {
 	case *check.Bind:
 		n.bound[x.Local] = x.Value
 	case *check.Symbol:
-		n.refuse(n.lacking())
+		n.refuse(n.lacking)
 	case *check.Builtin:
 		n.builtin(x)
 	case *check.Stringof:
@@ -93,8 +93,8 @@ func (n *needs) builtin(x *check.Builtin) {
 			n.need(provider.NeedAnyText, 0)
 		}
 	case "copyin", "copyinto":
-		if len(n.supplied) > 0 && n.perf != nil {
-			n.refuse("would be read after the event, when the memory may have changed; it " + n.lacking())
+		if len(n.supplied) > 0 && n.readsLate {
+			n.refuse("would be read after the event, when the memory may have changed; it " + n.lacking)
 		}
 		n.refuseIf(len(n.supplied) > 0)
 	case "uid", "gid":
@@ -142,7 +142,7 @@ func (n *needs) need(kind provider.NeedKind, arg int) {
 
 func (n *needs) refuseIf(lacks bool) {
 	if lacks {
-		n.refuse(n.lacking())
+		n.refuse(n.lacking)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 // reach works out from their predicates which processes clauses can run in.
 type reach struct {
 	pids    map[int]bool
+	manual  bool // BEGIN or its kin, which dowse runs itself, is among the probes
 	targets []*target.Process
 	setters map[*check.Variable][]*check.Clause
 	visited map[*check.Clause]bool
@@ -48,10 +49,16 @@ func (r *reach) confined(clause *check.Clause) bool {
 }
 
 func (r *reach) firesAnywhere(p *provider.Probe) bool {
-	if _, manual := p.Site.Event.(engine.Manual); manual {
-		return !r.add(os.Getpid())
+	if isManual(p) {
+		r.manual = true
+		return false
 	}
 	return p.Spot.PID == 0 || !r.add(p.Spot.PID)
+}
+
+func isManual(p *provider.Probe) bool {
+	_, is := p.Site.Event.(engine.Manual)
+	return is
 }
 
 func (r *reach) confines(x check.Expr) bool {
@@ -80,9 +87,17 @@ func (r *reach) confines(x check.Expr) bool {
 			return p.Started() && isInt(x.Args[0], int64(p.PID())) && r.add(p.PID())
 		})
 	case *check.Var:
-		return x.Scope == check.Thread && !slices.ContainsFunc(r.setters[x.Variable], func(c *check.Clause) bool { return !r.confined(c) })
+		return x.Scope == check.Thread && !slices.ContainsFunc(r.setters[x.Variable], func(c *check.Clause) bool { return !r.confinesSetter(c) })
 	}
 	return false
+}
+
+// confinesSetter knows that what BEGIN sets for its thread is set in dowse.
+func (r *reach) confinesSetter(clause *check.Clause) bool {
+	if slices.ContainsFunc(clause.Probes, isManual) {
+		r.add(os.Getpid())
+	}
+	return r.confined(clause)
 }
 
 func (r *reach) namesProcess(variable, value check.Expr) bool {
@@ -108,11 +123,20 @@ func isInt(x check.Expr, value int64) bool {
 	return ok && known.Value == value
 }
 
+// reachOf also reports whether the processes that it has found are all.
+func (s *Script) reachOf(clauses []*check.Clause) (r *reach, confined bool) {
+	r, confined = newReach(s.Clauses, s.config.Targets), true
+	for _, clause := range clauses {
+		confined = r.confined(clause) && confined
+	}
+	return r, confined
+}
+
 // confinedTo returns the processes that some clauses can run in, and whether those are all.
 func (s *Script) confinedTo(clauses []*check.Clause) (pids map[int]bool, confined bool) {
-	reach, confined := newReach(s.Clauses, s.config.Targets), true
-	for _, clause := range clauses {
-		confined = reach.confined(clause) && confined
+	r, confined := s.reachOf(clauses)
+	if r.manual {
+		r.add(os.Getpid())
 	}
-	return reach.pids, confined
+	return r.pids, confined
 }

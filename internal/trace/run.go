@@ -54,21 +54,16 @@ func (s *Script) Load() (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, err := s.host()
+	host, err := s.mode.host()
 	if err != nil {
 		return nil, err
 	}
-	if !s.InKernel() {
-		if err := s.readyPortable(); err != nil {
-			return nil, err
-		}
-	}
-	if s.compiled.KernelAddresses && s.Header() == nil && (s.InKernel() || !s.portable.perf.UserOnly()) {
-		s.symbols.PreloadKernel()
+	if err := s.mode.ready(); err != nil {
+		return nil, err
 	}
 	loaded, err := host.Load(s.metered(object, host))
 	if err != nil {
-		return nil, s.portable.explain(err)
+		return nil, s.mode.explain(err)
 	}
 	if s.compiled.Walks > 0 {
 		s.symbols.Start(loaded.Memory, s.compiled.Walks)
@@ -93,35 +88,36 @@ func (r *Run) Trace(ctx context.Context, output *os.File, live func()) (status i
 	// BEGIN and END share a thread, and so their self-> variables.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	defer r.messages.flush()
 
 	config := consume.Config{
-		Program: r.compiled.Layout, Engine: r.engine, Options: r.config.Options, Symbols: r.symbols, Output: output, Warn: r.config.Warn,
+		Program: r.compiled.Layout, Engine: r.engine, Options: r.config.Options, Symbols: r.symbols, Output: output, Warn: r.messages.show,
 		Profiler: r.profiler,
 	}
 	if config.Sink = r.config.Sink; config.Sink == nil && r.config.Options.OutputFormat == "json" {
 		config.Sink = &jsonl.Sink{}
 	}
-	if pids := r.targetPIDs(); len(pids) > 0 {
+	if pids := r.mode.targetPIDs(); len(pids) > 0 {
 		config.Target = pids[0]
 	}
-	if r.Header() != nil && r.portable.Source != nil {
-		config.Symbols, config.Clock = r.portable.feed, r.portable.feed
-	}
+	r.mode.connect(&config)
 	consumer, err := consume.New(config)
 	if err != nil {
 		return 0, err
 	}
 	if err := r.begin(consumer); err != nil {
-		return 0, r.portable.explain(err)
+		return 0, r.mode.explain(err)
 	}
+	r.messages.flush()
 	live()
 	if err = r.follow(ctx, consumer); err == nil {
 		err = r.fire(dtrace.End)
 	}
-	if err := cmp.Or(err, consumer.Finish(), r.portable.err()); err != nil {
-		return 0, r.portable.explain(err)
+	cut, failure := r.mode.outcome()
+	if err := cmp.Or(err, consumer.Finish(), failure); err != nil {
+		return 0, r.mode.explain(err)
 	}
-	missed := r.late.finish() || r.Header() != nil && r.portable.feed.Cut
+	missed := r.late.finish() || cut
 	r.symbols.Report()
 	if r.config.Options.Lossless && (consumer.Lost() || missed) {
 		return 0, ErrLost
@@ -171,16 +167,15 @@ func (r *Run) follow(ctx context.Context, consumer *consume.Consumer) error {
 	began, err := time.Now(), consumer.Poll()
 	if _, exited := consumer.Exited(); err == nil && !exited {
 		if err = Release(ctx, r.config.Targets, stop); err == nil {
-			err = consumer.Follow(r.portable.until(ctx))
+			err = consumer.Follow(r.mode.until(ctx))
 		}
 	}
 	stop()
-	if r.lasted = time.Since(began); r.Header() != nil && r.portable.saved {
-		r.lasted = time.Duration(r.portable.Now() - r.Header().Start)
-	}
+	r.lasted = r.mode.elapsed(began)
 	err = cmp.Or(err, consumer.Stop())
 	watched()
 	r.reportExits()
+	r.messages.flush()
 	return err
 }
 

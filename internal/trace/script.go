@@ -11,7 +11,6 @@ import (
 	"github.com/dowse/dowse/internal/container"
 	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/d/compile"
-	"github.com/dowse/dowse/internal/d/ctype"
 	"github.com/dowse/dowse/internal/d/lib"
 	"github.com/dowse/dowse/internal/d/syntax"
 	"github.com/dowse/dowse/internal/engine"
@@ -53,6 +52,13 @@ type Config struct {
 	Warn func(string)
 }
 
+func (c *Config) pids() (pids []int) {
+	for _, process := range c.Targets {
+		pids = append(pids, process.PID())
+	}
+	return pids
+}
+
 // Script is a script whose names, types and probes are settled. It must be closed.
 type Script struct {
 	*check.Program
@@ -65,7 +71,9 @@ type Script struct {
 	catalog   provider.Catalog
 	compiled  *compile.Result
 	scope     *container.Scope
-	portable  *withoutKernel // nil for the kernel engine
+	mode      mode
+	messages  courier
+	surveying bool
 }
 
 // Check parses and checks a script, which needs no privilege. An error that the script is to blame
@@ -78,8 +86,8 @@ func Check(config Config) (*Script, error) {
 			return nil, err
 		}
 	}
-	s := &Script{config: config, kernel: sync.OnceValues(kernel.NewHost), changes: changes{pending: map[symbol.Space]bool{}, wake: make(chan struct{}, 1)}}
-	if err := s.chooseEngine(); err != nil {
+	s := &Script{config: config, changes: changes{pending: map[symbol.Space]bool{}, wake: make(chan struct{}, 1)}}
+	if err := s.open(); err != nil {
 		return nil, err
 	}
 	if err := s.check(); err != nil {
@@ -90,22 +98,23 @@ func Check(config Config) (*Script, error) {
 	return s, nil
 }
 
+func (s *Script) open() (err error) {
+	s.kernel, s.messages.show, s.config.Warn = sync.OnceValues(kernel.NewHost), s.config.Warn, s.messages.warn
+	s.mode, err = s.chooseMode()
+	return err
+}
+
 func (s *Script) check() error {
 	options := s.config.Options
-	world := check.Config{Options: options, Arch: arch.Native(), Kernel: ctype.NewKernel(kernel.Types), Unmatched: s.config.Unmatched}
-	if world.Kernel.LoadModule = kernel.ModuleTypes; s.portable != nil {
-		world.Kernel, world.Partial = s.portable.types(), s.portable.lacking()
-	}
+	world := check.Config{Options: options, Arch: arch.Native(), Unmatched: s.config.Unmatched}
+	s.mode.furnish(&world)
 	s.catalog = s.providers(world.Arch)
 	var checker *check.Checker
 	world.Probes, world.Library = s.catalog, func() ([]*syntax.File, error) {
-		library := lib.Config{
+		return lib.Load(lib.Config{
 			Arch: world.Arch, Folders: options.LibraryFolders, NoBuiltin: options.NoLibs, IsType: checker.IsType, Providers: s.catalog.Names(),
-		}
-		if s.Header() != nil {
-			library.Generated = s.portable.feed.Library()
-		}
-		return lib.Load(library)
+			Generated: s.mode.library(),
+		})
 	}
 	checker = check.New(world)
 	sources, err := s.parse(checker)
@@ -116,16 +125,16 @@ func (s *Script) check() error {
 		return err
 	}
 	s.symbols = ustack.New(symbol.Options{Lines: options.Lines, KernelImage: options.KernelImage, Warn: s.config.Warn, Changed: s.changes.add})
-	if s.Program, err = checker.Check(sources); err != nil || s.portable == nil || s.config.Unmatched != nil {
+	if s.Program, err = checker.Check(sources); err != nil || s.config.Unmatched != nil {
 		return err
 	}
-	return s.preparePortable()
+	return s.mode.prepare()
 }
 
 func (s *Script) parse(checker *check.Checker) ([]check.Source, error) {
 	var sources []check.Source
 	config := s.config
-	macros := &macros{Config: config, targets: s.targetPIDs()}
+	macros := &macros{Config: config, targets: s.mode.targetPIDs()}
 	for _, source := range config.Sources {
 		text, err := Preprocess(source, config.Options)
 		if err != nil {
@@ -150,7 +159,7 @@ func (s *Script) Compile() (engine.Object, error) {
 	if s.compiled != nil {
 		return s.compiled.Object, nil
 	}
-	host, err := s.host()
+	host, err := s.mode.host()
 	if err != nil {
 		host = &portable.Host{}
 	}
@@ -158,14 +167,10 @@ func (s *Script) Compile() (engine.Object, error) {
 		return engine.Object{}, err
 	}
 	target := compile.Target{
-		Host: host, Arch: arch.Native(), Options: s.config.Options, Member: kernel.Member,
-		KernelAddress: s.symbols.KernelAddress, Topology: topology, NestedPIDs: s.InKernel() && InContainer(),
-		Unwinds: s.InKernel(), UnwindSize: s.unwindSize,
+		Host: host, Arch: arch.Native(), Options: s.config.Options, KernelAddress: s.symbols.KernelAddress, Topology: topology, UnwindSize: s.unwindSize,
 		Enumerator: kernelEnumerator, Hierarchies: sync.OnceValue(container.Hierarchies), Scope: s.scope,
 	}
-	if !s.InKernel() {
-		target.Member, target.NameSize = portable.Member, int(s.portable.header.NameSize)
-	}
+	s.mode.aim(&target)
 	if s.compiled, err = compile.Compile(s.Program, target); err != nil {
 		return engine.Object{}, err
 	}
@@ -174,7 +179,8 @@ func (s *Script) Compile() (engine.Object, error) {
 
 // Close releases the source of events, and the files that were kept open to name addresses.
 func (s *Script) Close() error {
-	err := s.portable.close()
+	defer s.messages.flush()
+	err := s.mode.close()
 	if s.symbols != nil {
 		err = errors.Join(err, s.symbols.Close())
 	}

@@ -15,14 +15,12 @@ import (
 // watchProcesses starts recording the mappings of the processes whose addresses the script may
 // need named. It watches the whole machine, or scope, only if the script can fire anywhere.
 func (r *Run) watchProcesses() {
-	if len(r.compiled.UserClauses) == 0 || r.Header() != nil || !r.InKernel() && r.portable.Source == nil {
+	if len(r.compiled.UserClauses) == 0 {
 		return
 	}
-	pids, confined := r.confinedTo(r.compiled.UserClauses)
-	if !r.InKernel() && len(r.portable.perf.PIDs) > 0 {
-		for _, pid := range r.portable.perf.PIDs {
-			pids[pid], confined = true, true
-		}
+	pids, confined, wanted := r.mode.mapped(r.confinedTo(r.compiled.UserClauses))
+	if !wanted {
+		return
 	}
 	delete(pids, 0) // the idle threads, or an argument that was left out: neither has mappings
 	var err error
