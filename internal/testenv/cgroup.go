@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -27,6 +28,16 @@ func (c *Cgroup) members() string { return filepath.Join(c.Folder, "cgroup.procs
 
 // Add moves a process into it.
 func (c *Cgroup) Add(pid int) error { return os.WriteFile(c.members(), []byte(strconv.Itoa(pid)), 0) }
+
+// Members lists the processes in it.
+func (c *Cgroup) Members() (pids []int) {
+	list, _ := os.ReadFile(c.members()) // one that has been removed has none
+	for field := range strings.FieldsSeq(string(list)) {
+		pid, _ := strconv.Atoi(field)
+		pids = append(pids, pid)
+	}
+	return pids
+}
 
 // Command is exec.Command for a program that runs in it.
 func (c *Cgroup) Command(program string, args ...string) *exec.Cmd {
