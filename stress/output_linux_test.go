@@ -43,6 +43,14 @@ func (d *tracer) appender() *os.File {
 	return d.t.keep(os.OpenFile(d.outputPath, os.O_WRONLY|os.O_APPEND, 0))
 }
 
+// drain reads the rest of such output.
+func (d *tracer) drain(pipe *os.File) {
+	d.t.Helper()
+	d.t.must(pipe.SetReadDeadline(time.Now().Add(patience)))
+	_, err := io.Copy(d.appender(), pipe)
+	d.t.must(err)
+}
+
 func (d *tracer) awaitBlockedWrite() {
 	d.t.Helper()
 	d.t.await(func() error {
@@ -66,8 +74,7 @@ func TestBlockedOutput(t *testing.T) {
 			t.await(func() error { return unless(lossReport.MatchString(d.messages()), "no loss has been reported") })
 		}
 		fired := w.leave()
-		_, err := io.Copy(d.appender(), pipe)
-		t.must(err)
+		d.drain(pipe)
 		d.balances(fired, 1)
 	})
 }

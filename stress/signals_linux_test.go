@@ -1,7 +1,6 @@
 package stress
 
 import (
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -40,11 +39,27 @@ func TestSecondInterrupt(t *testing.T) {
 		w.take(overflowsPipe)
 		d.awaitBlockedWrite()
 		d.typeKey(syscall.SIGINT)
-		t.await(func() error {
-			return unless(strings.Contains(d.messages(), "Ctrl-C again"), "dowse has not said what it waits for")
+		t.await(func() error { // one that comes at once is taken for an echo
+			d.signal(syscall.SIGINT)
+			return unless(d.hasExited(), "dowse is still running")
 		})
-		d.typeKey(syscall.SIGINT)
 		d.ends(128+int(syscall.SIGINT), "")
+	})
+}
+
+// When a terminal closes, both it and the shell send a hang-up. The results must outlast the second.
+func TestRepeatedHangUp(t *testing.T) {
+	tryEach(t, setups(attached, bySyscall), func(t *trial, s setup) {
+		w, target := t.newWitness(s.how, "plain", 1)
+		d, pipe := t.traceIntoPipe(target, s.tally())
+		w.take(overflowsPipe)
+		d.awaitBlockedWrite()
+		for range 4 {
+			d.signal(syscall.SIGHUP)
+			time.Sleep(30 * time.Millisecond)
+		}
+		d.drain(pipe)
+		d.balances(overflowsPipe, 0)
 	})
 }
 
