@@ -40,6 +40,9 @@ func runDTrace(inv *invocation, args []string) error {
 }
 
 func (line *dtraceLine) run(inv *invocation) error {
+	if err := trace.CheckDescriptors(); err != nil {
+		return err
+	}
 	config := trace.Config{Args: line.args, Options: line.options, CheckOnly: line.list || line.compileOnly, Warn: inv.warn}
 	var err error
 	if config.Sources, err = line.sources(inv); err != nil {

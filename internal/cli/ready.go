@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (line *readyLine) start() (err error) {
 	if len(line.pids) > 0 && len(line.command) > 0 {
 		return usagef("give either -p or a command, not both; to limit the time, use -d")
 	}
-	if err := requireInside(line.dOptions, line.pids); err != nil {
+	if err := cmp.Or(trace.CheckDescriptors(), requireInside(line.dOptions, line.pids)); err != nil {
 		return err
 	}
 	line.targets, err = openTargets(line.pids, line.command, commandOutput(line.json && line.output == "")...)

@@ -68,6 +68,7 @@ func StartArgs(argv []string, redirections ...Redirection) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w", argv[0], err)
 	}
+	keepScore(p.pid)
 	p.started, p.libraries = true, sync.OnceValue(func() []string { return listLibraries(p.pid) })
 	return p, nil
 }

@@ -42,6 +42,7 @@ func playTracer(role string, argv []string) (err error) {
 	case "meddle":
 		signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT)
 		signal.Ignore(unix.SIGPIPE)
+		GiveWay()
 		err = errors.Join(unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Max: inherited.lockedMemory.Max}),
 			unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 900, Max: inherited.openFiles.Max}))
 	case "nobody": // also makes the process undumpable, as file capabilities do
@@ -174,7 +175,7 @@ func TestCommandInheritsTheUsersState(t *testing.T) {
 	}
 	for _, report := range [][]string{
 		{"grep", "-E", "^(Sig(Blk|Ign)|TracerPid|NoNewPrivs)", "/proc/self/status"},
-		{"cat", "/proc/self/limits"},
+		{"cat", "/proc/self/limits", "/proc/self/oom_score_adj"},
 		{"ls", "/proc/self/fd"},
 	} {
 		direct := outputOf(asRole("", append([]string{"sh", "-c", user, "sh"}, report...)...))

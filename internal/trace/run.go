@@ -61,9 +61,12 @@ func (s *Script) Load() (*Run, error) {
 	if err := s.mode.ready(); err != nil {
 		return nil, err
 	}
+	if s.Destructive == nil { // or else the commands of system() would inherit it
+		target.GiveWay()
+	}
 	loaded, err := host.Load(s.metered(object, host))
 	if err != nil {
-		return nil, s.mode.explain(err)
+		return nil, s.explain(err)
 	}
 	if s.compiled.Walks > 0 {
 		s.symbols.Start(loaded.Memory, s.compiled.Walks)
@@ -106,7 +109,7 @@ func (r *Run) Trace(ctx context.Context, output *os.File, live func()) (status i
 		return 0, err
 	}
 	if err := r.begin(consumer); err != nil {
-		return 0, r.mode.explain(err)
+		return 0, r.explain(err)
 	}
 	r.messages.flush()
 	live()
@@ -115,11 +118,11 @@ func (r *Run) Trace(ctx context.Context, output *os.File, live func()) (status i
 	}
 	cut, failure := r.mode.outcome()
 	if err := cmp.Or(err, consumer.Finish(), failure); err != nil {
-		return 0, r.mode.explain(err)
+		return 0, r.explain(err)
 	}
-	missed := r.late.finish() || cut
+	missed := r.late.finish()
 	r.symbols.Report()
-	if r.config.Options.Lossless && (consumer.Lost() || missed) {
+	if short := r.ranShort(); r.config.Options.Lossless && (consumer.Lost() || missed || cut || short) {
 		return 0, ErrLost
 	}
 	status, _ = consumer.Exited()
@@ -143,6 +146,9 @@ func (r *Run) begin(consumer *consume.Consumer) error {
 		return err
 	}
 	r.watchForCode()
+	if err := CheckDescriptors(); err != nil {
+		return err
+	}
 	consumer.Activate()
 	return nil
 }

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -90,7 +91,8 @@ func Check(config Config) (*Script, error) {
 	if err := s.open(); err != nil {
 		return nil, err
 	}
-	if err := s.check(); err != nil {
+	err := s.check()
+	if err = cmp.Or(CheckDescriptors(), err); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.showNotes()

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -11,6 +12,18 @@ func processGroup() int { return unix.Getpgrp() }
 func session() int {
 	id, _ := unix.Getsid(0) // cannot fail for the caller itself
 	return id
+}
+
+// canOpen tries, since no call says how many descriptors are in use.
+func canOpen(files int) bool {
+	for range files {
+		fd, err := unix.FcntlInt(uintptr(unix.Stderr), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return !errors.Is(err, unix.EMFILE)
+		}
+		defer unix.Close(fd)
+	}
+	return true
 }
 
 // moveToCPU keeps the calling thread on one CPU until back is called.

@@ -8,4 +8,6 @@ func processGroup() int { return 0 }
 
 func session() int { return 0 }
 
+func canOpen(int) bool { return true }
+
 func moveToCPU(int) (back func() error, err error) { return func() error { return nil }, nil }
