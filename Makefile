@@ -38,9 +38,13 @@ test-fleet:
 	scripts/fleet-tools '$(FLEET_TOOLS)'
 	DOWSE_FLEET_TOOLS='$(FLEET_TOOLS)' go test -count=1 -run TestFleet $(TESTFLAGS) ./e2e
 
-# As root. make test runs the short form.
-stress:
+# As root. make test runs the short form. GUEST= leaves out the cases that need QEMU.
+stress: GUEST ?= 6.12
+stress: build workloads
 	go test -count=1 -timeout 0 ./stress -full $(TESTFLAGS)
+	go test -c -o build/ ./stress
+	$(if $(GUEST),scripts/guest -k $(GUEST) -t 1800 -- env DOWSE_TEST_STRICT=1 DOWSE_BINARY='$(CURDIR)/dowse' \
+		DOWSE_WORKLOADS='$(CURDIR)/build/workloads' build/stress.test -test.run '^TestGuest')
 
 # Ten minutes for each target, or FUZZTIME. FUZZ=d/syntax picks some.
 fuzz:

@@ -7,12 +7,16 @@ import (
 	"time"
 )
 
-// TestKill sends SIGKILL to a third of its runs while they start, a third while they trace and a
-// third while they end.
 func TestKill(t *testing.T) {
-	all := setups(holdings, bySyscall, byFunction, byUSDT, supervised, withStacks)
+	all := setups(holdings, everyProbe...)
+	killAtRandom(t, all, scaled(len(all), 200))
+}
+
+// killAtRandom sends SIGKILL to a third of its runs while they start, a third while they trace and a
+// third while they end.
+func killAtRandom(t *testing.T, all []setup, runs int) {
 	startUps := map[string]time.Duration{}
-	for i := range scaled(len(all), 200) {
+	for i := range runs {
 		s, phase := all[i%len(all)], []string{"starting", "tracing", "ending"}[(i+i/len(all))%3]
 		t.Run(fmt.Sprintf("%d,%v,%s", i, s, phase), func(test *testing.T) {
 			t := newTrial(test)
@@ -46,6 +50,27 @@ func TestKill(t *testing.T) {
 }
 
 const killed = 128 + int(syscall.SIGKILL)
+
+// The subcommands say nothing when their probes are live, so the moments are spread over a longer time.
+func TestKillSubcommands(t *testing.T) {
+	commands := [][]string{
+		{"profile", "-o", "flame.svg"}, {"record", "-o", "trace"}, {"syscalls"}, {"run", "syscount"}, {"top"}, {"calls", "step"},
+	}
+	for i := range len(commands) * scaled(1, 8) {
+		command, how := commands[i%len(commands)], holdings[(i+i/len(commands))%2]
+		t.Run(fmt.Sprintf("%d,%s,%s", i, command[0], how[1:]), func(test *testing.T) {
+			t := newTrial(test)
+			w, target := t.newWitness(how, []string{"signal", "load", "fork"}[t.random.IntN(3)], 2)
+			if w.roam(100 * time.Microsecond); how == asCommand {
+				target = append([]string{"--"}, w.argv...)
+			}
+			d := t.newTracer(command, target).start()
+			time.Sleep(t.moment(400 * time.Millisecond))
+			d.signal(syscall.SIGKILL)
+			d.ends(killed, "")
+		})
+	}
+}
 
 // A supervised target's signals pass through dowse, which may be killed with one in its hands.
 func TestKillLosesNoSignal(t *testing.T) {

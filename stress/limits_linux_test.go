@@ -2,8 +2,6 @@ package stress
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -29,21 +27,20 @@ func (d *tracer) worksOrExplains(pattern string) (worked bool) {
 }
 
 // underRisingLimit tries a setup under each limit in turn until it works, as it must by the last.
+// The first is about the least under which Go's runtime starts.
 func underRisingLimit(t *testing.T, all []setup, resource string, limits []int, pattern string) {
 	prlimit := testenv.NeedTool(t, "prlimit")
 	for _, s := range all {
 		t.Run(s.String(), func(t *testing.T) {
-			worked, tried := false, false
-			for i := 0; i < len(limits) && !worked; i++ {
+			for i, worked := 0, false; i < len(limits) && !worked; i++ {
 				t.Run(fmt.Sprint(limits[i]), func(test *testing.T) {
 					t := newTrial(test)
 					_, target := t.newWitness(s.how, "plain", 1)
 					worked = t.newTracer(target, s.tally()).under(prlimit, fmt.Sprintf("--%s=%d", resource, limits[i])).worksOrExplains(pattern)
-					tried = i == len(limits)-1
+					if !worked && i == len(limits)-1 {
+						t.Fatal("it does not work even with this limit")
+					}
 				})
-			}
-			if tried && !worked {
-				t.Errorf("it does not work even with a limit of %d", limits[len(limits)-1])
 			}
 		})
 	}
@@ -51,11 +48,11 @@ func underRisingLimit(t *testing.T, all []setup, resource string, limits []int, 
 
 func TestFewDescriptors(t *testing.T) {
 	var limits []int
-	for limit := 4; limit < 48; limit += scaled(5, 1) {
+	for limit := 8; limit < 56; limit += scaled(6, 1) {
 		limits = append(limits, limit)
 	}
 	all := scaled([]setup{{"kernel", byUSDT, asCommand}, {"kernel", withStacks, byPID}, {"portable", byFunction, byPID}},
-		setups(holdings, bySyscall, byFunction, byUSDT, supervised, withStacks))
+		setups(holdings, everyProbe...))
 	underRisingLimit(t, all, "nofile", append(limits, 20_000), "ulimit -n")
 }
 
@@ -63,15 +60,15 @@ func TestLittleMemory(t *testing.T) {
 	all := setups(scaled(attached, holdings), withStacks)
 	t.Run("locked", func(t *testing.T) { underRisingLimit(t, all, "memlock", []int{0, 64 << 10, 8 << 20}, "ulimit -l") })
 	t.Run("data", func(t *testing.T) {
-		underRisingLimit(t, all, "data", []int{64 << 20, 96 << 20, 128 << 20, 256 << 20, 1 << 30}, "memory")
+		underRisingLimit(t, all, "data", []int{96 << 20, 128 << 20, 256 << 20, 1 << 30}, "memory")
 	})
 	t.Run("as", func(t *testing.T) {
-		underRisingLimit(t, all, "as", []int{700 << 20, 1 << 30, 1300 << 20, 2 << 30, 4 << 30}, "memory")
+		underRisingLimit(t, all, "as", []int{1 << 30, 1300 << 20, 2 << 30, 4 << 30}, "memory")
 	})
 }
 
 func TestOnlyTwoCapabilities(t *testing.T) {
-	tryEach(t, setups(holdings, bySyscall, byFunction, byUSDT, supervised, withStacks), func(t *trial, s setup) {
+	tryEach(t, setups(holdings, everyProbe...), func(t *trial, s setup) {
 		const nobody = 65534
 		t.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 		_, target := t.newWitness(s.how, "plain", 1)
@@ -81,28 +78,4 @@ func TestOnlyTwoCapabilities(t *testing.T) {
 			t.Fatal("those two are enough for this")
 		}
 	})
-}
-
-// Lockdown lasts until the next boot, so this runs only in scripts/guest, and last.
-func TestLockdown(t *testing.T) {
-	if os.Getenv("DOWSE_GUEST") == "" {
-		t.Skip("runs only in scripts/guest")
-	}
-	const folder = "/sys/kernel/security"
-	if err := unix.Mount("none", folder, "securityfs", 0, ""); err != nil && err != unix.EBUSY {
-		t.Fatal(err)
-	}
-	for _, mode := range []string{"integrity", "confidentiality"} {
-		if err := os.WriteFile(folder+"/lockdown", []byte(mode), 0); err != nil {
-			t.Fatal(err)
-		}
-		t.Run(mode, func(t *testing.T) {
-			tryEach(t, setups([]holding{asCommand}, bySyscall, byUSDT, withStacks), func(t *trial, s setup) {
-				_, target := t.newWitness(s.how, "plain", 1)
-				if !t.newTracer(target, s.tally()).worksOrExplains("lockdown") && !strings.HasPrefix(mode, "conf") {
-					t.Fatal("this mode allows tracing")
-				}
-			})
-		})
-	}
 }

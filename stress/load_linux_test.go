@@ -61,7 +61,7 @@ func TestTargetExitsWhileAttaching(t *testing.T) {
 	gone := regexp.MustCompile(`no such process|has exited`)
 	for round := range scaled(1, 10) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
-			tryEach(t, setups(attached, bySyscall, byFunction, byUSDT, supervised, withStacks), func(t *trial, s setup) {
+			tryEach(t, setups(attached, everyProbe...), func(t *trial, s setup) {
 				w, target := t.newWitness(s.how, "plain", 1)
 				w.roam(50 * time.Microsecond)
 				d := t.newTracer(target, s.tally()).start()
@@ -81,10 +81,14 @@ func TestTargetExitsWhileAttaching(t *testing.T) {
 func TestTargetExecsWhileAttaching(t *testing.T) {
 	for round := range scaled(1, 10) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
-			tryEach(t, setups(attached, bySyscall, byFunction, byUSDT, supervised, withStacks), func(t *trial, s setup) {
+			tryEach(t, setups(attached, everyProbe...), func(t *trial, s setup) {
 				w, target := t.newWitness(s.how, "exec", 1)
 				w.roam(t.moment(time.Millisecond))
-				d := t.trace(target, s.tally())
+				d := t.newTracer(target, s.tally()).start()
+				if !d.comesAlive() {
+					d.ends(1, "no such module is loaded|has no mappings|no program or library")
+					return
+				}
 				firstSure := w.begun.Load() + 1
 				w.advance(30)
 				last := w.leave()

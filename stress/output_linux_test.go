@@ -144,7 +144,11 @@ func TestFullDisk(t *testing.T) {
 		w.roam(0)
 		disk := t.smallDisk()
 		t.must(os.WriteFile(disk+"/flame.svg", make([]byte, 16<<10), 0o644))
-		t.newTracer([]string{"profile", "-d", "300ms", "-o", disk + "/flame.svg"}, target).start().ends(1, "no space left on device")
+		d := t.newTracer([]string{"profile", "-F", "997", "-o", disk + "/flame.svg"}, target).start()
+		t.await(func() error { return unless(d.messages() != "", "dowse has not begun") })
+		w.advance(500_000) // enough for some samples
+		d.signal(syscall.SIGINT)
+		d.ends(1, "no space left on device")
 		files, _ := os.ReadDir(disk)
 		if old, _ := os.ReadFile(disk + "/flame.svg"); len(files) != 1 || !slices.Equal(old, make([]byte, 16<<10)) {
 			t.Fatalf("the old file was not left alone: the disk has %v", files)

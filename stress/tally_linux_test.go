@@ -22,6 +22,8 @@ var (
 	supervised = probe{"supervised", "pid$target:a.out:step:entry", []string{"-Z", "-n", "pid$target:plugin.so:none:entry { }"}}
 	// withStacks also samples, so that dowse follows the target's mappings and walks its stacks.
 	withStacks = probe{"ustack", bySyscall.description, []string{"-n", `profile-997 /pid == $target/ { @stacks[ustack()] = count(); } END { trunc(@stacks); }`}}
+
+	everyProbe = []probe{bySyscall, byFunction, byUSDT, supervised, withStacks}
 )
 
 // setup is a probe on an engine, with a way to hold the target.

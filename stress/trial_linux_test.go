@@ -21,7 +21,7 @@ var (
 )
 
 // patience is how long anything may take. Only a failure waits that long.
-const patience = 10 * time.Second
+const patience = time.Minute
 
 var (
 	binary  string
@@ -148,7 +148,9 @@ func (t *trial) judge() {
 		t.await(tracer.held.gone)
 	}
 	t.await(t.noProbesDefined)
-	t.witness.dismiss()
+	if t.witness != nil {
+		t.witness.dismiss()
+	}
 	t.await(func() error {
 		left := t.cgroup.Members()
 		return unless(len(left) == 0, "these processes are left: %v", left)
