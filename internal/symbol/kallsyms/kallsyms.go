@@ -6,12 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"sort"
-	"strconv"
 	"strings"
-	"sync"
 )
 
 // Core is the module of symbols that are in no module.
@@ -48,77 +44,6 @@ type Table struct {
 	core     [2]span // the text, and the text used while booting
 	modules  map[string]span
 	programs func() map[uint64]uint64 // the size of each BPF function, by address
-}
-
-// Load reads the running kernel's table.
-func Load() (*Table, error) {
-	file, err := os.Open("/proc/kallsyms")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text := bytes.NewBuffer(make([]byte, 0, 12<<20)) // pages that stay unused cost nothing
-	if _, err := text.ReadFrom(file); err != nil {
-		return nil, err
-	}
-	modules, _ := os.ReadFile("/proc/modules") // absent from a kernel without modules
-	return parse(text.Bytes(), string(modules), programSizes)
-}
-
-func parse(text []byte, modules string, programs func() map[uint64]uint64) (*Table, error) {
-	t := &Table{text: text, modules: parseModules(modules), programs: sync.OnceValue(programs)}
-	t.entries = make([]entry, 0, bytes.Count(text, []byte{'\n'}))
-	offset := 0
-	for line := range bytes.Lines(text) {
-		if digits := bytes.IndexByte(line, ' '); digits > 0 && digits+4 < len(line) {
-			var address uint64
-			for _, c := range line[:digits] {
-				address = address<<4 | uint64(c&0xf+c>>6*9)
-			}
-			name := bytes.TrimSuffix(line[digits+3:], []byte{'\n'})
-			if address != 0 && name[0] != '$' { // arm64 modules mark code and data with $x and $d
-				t.entries = append(t.entries, entry{address, uint32(offset + digits + 3), uint16(len(name)), line[digits+1]})
-				t.noteBound(name, address)
-			}
-		}
-		offset += len(line)
-	}
-	if len(t.entries) == 0 {
-		return nil, ErrHidden
-	}
-	// Of several names for an address, the kernel lists its favourite first.
-	slices.SortFunc(t.entries, func(a, b entry) int {
-		if a.address != b.address {
-			return cmp.Compare(a.address, b.address)
-		}
-		return cmp.Compare(a.name, b.name)
-	})
-	return t, nil
-}
-
-func (t *Table) noteBound(name []byte, address uint64) {
-	switch string(name) {
-	case "_stext":
-		t.core[0].start = address
-	case "_etext":
-		t.core[0].end = address
-	case "_sinittext":
-		t.core[1].start = address
-	case "_einittext":
-		t.core[1].end = address
-	}
-}
-
-func parseModules(text string) map[string]span {
-	modules := map[string]span{}
-	for line := range strings.Lines(text) {
-		if fields := strings.Fields(line); len(fields) >= 6 {
-			size, _ := strconv.ParseUint(fields[1], 10, 64)
-			start, _ := strconv.ParseUint(fields[5], 0, 64)
-			modules[fields[0]] = span{start, start + size}
-		}
-	}
-	return modules
 }
 
 func (t *Table) line(e entry) []byte { return t.text[e.name:][:e.length] }

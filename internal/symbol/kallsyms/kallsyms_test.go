@@ -21,7 +21,7 @@ ffffffffc0009000 t bpf_prog_0123456789abcdef_count	[bpf]
 `
 
 func sample(t *testing.T, text string) *Table {
-	table, err := parse([]byte(text), "toyfs 8192 0 - Live 0xffffffffc0001000\n", func() map[uint64]uint64 { return map[uint64]uint64{0xffffffffc0009000: 0x40} })
+	table, err := read(strings.NewReader(text), "toyfs 8192 0 - Live 0xffffffffc0001000\n", func() map[uint64]uint64 { return map[uint64]uint64{0xffffffffc0009000: 0x40} })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +76,7 @@ func TestAddress(t *testing.T) {
 }
 
 func TestHidden(t *testing.T) {
-	if _, err := parse([]byte("0000000000000000 T _stext\n0000000000000000 T vfs_read\n"), "", nil); !errors.Is(err, ErrHidden) {
+	if _, err := read(strings.NewReader("0000000000000000 T _stext\n0000000000000000 T vfs_read\n"), "", nil); !errors.Is(err, ErrHidden) {
 		t.Errorf("got %v", err)
 	}
 }
