@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/dowse/dowse/internal/calls"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/provider/fbt"
-	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 	"github.com/dowse/dowse/internal/tracefs"
 )
@@ -60,7 +60,7 @@ func (line *callsLine) kernelRecorder(inv *invocation) recorder {
 			return line.targets[0].Release()
 		}
 		for _, process := range line.targets {
-			config.PIDs = target.Family(process.PID())
+			config.PIDs = procfs.Family(process.PID())
 		}
 		if line.scope != nil && line.pid == 0 {
 			if config.PIDs = line.scope.PIDs(); len(config.PIDs) == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/dowse/dowse/internal/packets/live"
 	"github.com/dowse/dowse/internal/packets/owner"
 	"github.com/dowse/dowse/internal/printable"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
@@ -86,7 +87,7 @@ func (s *packetSubjects) findResident(inv *invocation) (pid int) {
 }
 
 func (s *packetSubjects) subjectTest() func(container.Process) bool {
-	family := target.Family(s.roots...)
+	family := procfs.Family(s.roots...)
 	return func(p container.Process) bool {
 		return s.scope.Contains(p) && (len(s.roots) == 0 || slices.Contains(family, p.PID))
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/dowse/dowse/internal/consume/sink"
 	"github.com/dowse/dowse/internal/container"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/provider"
-	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/top"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -158,7 +158,7 @@ func (line *topLine) processes() ([]container.Process, error) {
 	}
 	var family []int
 	if len(line.pids) > 0 {
-		family = target.Family(line.pids...)
+		family = procfs.Family(line.pids...)
 	}
 	return slices.DeleteFunc(container.Processes(), func(p container.Process) bool {
 		return !scope.Contains(p) || family != nil && !slices.Contains(family, p.PID)

@@ -2,15 +2,14 @@ package record
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/dowse/dowse/internal/consume/datum"
 	"github.com/dowse/dowse/internal/event"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/symbol"
-	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/unwind"
 )
 
@@ -53,8 +52,8 @@ func newThreads(targets []int) threads {
 	if len(targets) == 0 {
 		targets = []int{0}
 	}
-	for _, pid := range target.Family(targets...) {
-		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // one that has gone fires nothing
+	for _, pid := range procfs.Family(targets...) {
+		arguments, _ := os.ReadFile(procfs.Path(pid, "cmdline")) // one that has gone fires nothing
 		t.process(pid).Arguments = strings.ReplaceAll(string(bytes.TrimRight(arguments, "\x00")), "\x00", " ")
 	}
 	return t
@@ -67,7 +66,7 @@ func (t *threads) next() uint64 {
 
 func (t *threads) process(pid int) *event.Process {
 	if t.byPID[pid] == nil {
-		name, parent := target.Describe(pid, pid)
+		name, parent := procfs.Describe(pid, pid)
 		p := &event.Process{PID: pid, Image: t.next(), Program: name}
 		if t.byPID[pid] = p; parent != 0 {
 			p.Parent = t.process(parent)

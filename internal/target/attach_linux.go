@@ -1,13 +1,13 @@
 package target
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"math"
-	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 var errNoProcess = errors.New("no such process; find its pid with ps or pgrep")
@@ -36,12 +36,4 @@ func attach(pid int) (*Process, error) {
 }
 
 // processOfThread returns tid itself if it cannot tell.
-func processOfThread(tid int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
-	_, rest, _ := strings.Cut(string(status), "\nTgid:")
-	var pid int
-	if _, err := fmt.Sscan(rest, &pid); err != nil {
-		return tid
-	}
-	return pid
-}
+func processOfThread(tid int) int { return cmp.Or(procfs.StatusNumber(tid, "Tgid"), tid) }

@@ -1,15 +1,14 @@
 package target
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // handle names one process, even after its number has gone to another.
@@ -67,13 +66,10 @@ type polled struct {
 
 // startOf is empty once a process has ended. A main thread that ends first is a zombie until then.
 func startOf(pid int) string {
-	const state, threads, startTime = 0, 17, 19
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	if len(fields) <= startTime || fields[state] == "Z" && fields[threads] == "1" {
-		return ""
+	if s, _ := procfs.ReadStat(pid); !s.Zombie || s.Threads > 1 {
+		return s.Started
 	}
-	return fields[startTime]
+	return ""
 }
 
 func (p polled) awaitExit() {

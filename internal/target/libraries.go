@@ -3,11 +3,12 @@ package target
 import (
 	"bytes"
 	"debug/elf"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"regexp"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // Libraries returns the paths that the dynamic loader is about to map for a held command. It asks
@@ -15,7 +16,7 @@ import (
 func (p *Process) Libraries() []string { return p.libraries() }
 
 func listLibraries(pid int) (paths []string) {
-	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	program, _ := os.Readlink(procfs.Path(pid, "exe"))
 	loader := interpreter(program)
 	if loader == "" {
 		return nil

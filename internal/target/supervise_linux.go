@@ -133,7 +133,7 @@ func (p *Process) handleChange(tid int) {
 	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
 		request = unix.PTRACE_LISTEN // job control has stopped it
 	case event == unix.PTRACE_EVENT_EXEC, event == 0:
-		p.supervisor.Stopped(statusField(tid, "Tgid"))
+		p.supervisor.Stopped(processOfThread(tid))
 	}
 	_ = ptrace(request, tid, 0)
 }

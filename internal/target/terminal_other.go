@@ -2,7 +2,9 @@
 
 package target
 
+import "github.com/dowse/dowse/internal/procfs"
+
 func inForeground(pid int) bool {
-	s, err := readStat(pid)
-	return err == nil && s.group == s.foreground
+	s, exists := procfs.ReadStat(pid)
+	return exists && s.Group == s.Foreground
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/dowse/dowse/internal/d/layout"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/target"
 )
 
@@ -30,12 +31,12 @@ func (r *Run) roots() (pids []int) {
 	return slices.Concat(pids, r.mode.targetPIDs())
 }
 
-// familyAtStart is target.Family for a run that has not released its commands. They have no
+// familyAtStart is procfs.Family for a run that has not released its commands. They have no
 // descendants yet, which spares a listing of every process.
 func familyAtStart(targets []*target.Process, roots ...int) []int {
 	for _, pid := range roots {
 		if !slices.ContainsFunc(targets, func(p *target.Process) bool { return p.Started() && p.PID() == pid }) {
-			return target.Family(roots...)
+			return procfs.Family(roots...)
 		}
 	}
 	return roots

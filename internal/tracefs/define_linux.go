@@ -5,19 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
-// remover takes the events that it is told of away once its input ends, as that does however dowse
-// dies. An event is busy until the kernel has closed the last descriptor on it.
-const remover = `trap '' HUP INT QUIT TERM
-cd /proc/self/fd/3 || exit
-while read -r one; do all="$all $one"; done
+// remover is a watcher that takes away the events that it is told of. An event is busy until the
+// kernel has closed the last descriptor on it.
+const remover = `while read -r one; do all="$all $one"; done
 for one in $all; do
 	tries=0
 	while [ -d "events/${one#*:}" ] && [ $((tries += 1)) -lt 3000 ]; do echo "-:${one#*:}" >>"${one%%:*}" || sleep 0.1; done
@@ -28,8 +23,7 @@ done`
 type Probes struct {
 	group   string
 	count   int
-	watcher *exec.Cmd
-	leash   io.WriteCloser
+	watcher *watcher
 }
 
 // The files that define events.
@@ -63,7 +57,7 @@ func (p *Probes) Define(file, kind, place string, fetches []string) (Format, err
 	}
 	p.count++
 	event := Event{p.group, fmt.Sprintf("%s_%d", p.group, p.count)}
-	if _, err := fmt.Fprintf(p.leash, "%s:%s/%s\n", file, event.Subsystem, event.Name); err != nil {
+	if _, err := fmt.Fprintf(p.watcher.leash, "%s:%s/%s\n", file, event.Subsystem, event.Name); err != nil {
 		return Format{}, fmt.Errorf("the shell that removes the probes has gone: %w", err)
 	}
 	line := fmt.Sprintf("%s:%s/%s %s", kind, event.Subsystem, event.Name, place)
@@ -89,15 +83,10 @@ func (p *Probes) watch(top *os.Root) error {
 		return err
 	}
 	defer folder.Close()
-	watcher := exec.Command("/bin/sh", "-c", remover, "remove-probes")
-	watcher.ExtraFiles, watcher.SysProcAttr = []*os.File{folder}, &syscall.SysProcAttr{Setsid: true}
-	if p.leash, err = watcher.StdinPipe(); err == nil {
-		err = watcher.Start()
-	}
-	if err != nil {
+	if p.watcher, err = startWatcher(folder, remover, "remove-probes"); err != nil {
 		return fmt.Errorf("cannot start the shell that removes the probes: %w", err)
 	}
-	p.watcher, p.group = watcher, "dowse_"+strings.ToLower(rand.Text()[:8])
+	p.group = "dowse_" + strings.ToLower(rand.Text()[:8])
 	return nil
 }
 
@@ -123,5 +112,5 @@ func (p *Probes) Close() error {
 	}
 	watcher := p.watcher
 	p.watcher = nil
-	return cmp.Or(p.leash.Close(), watcher.Wait())
+	return watcher.finish()
 }

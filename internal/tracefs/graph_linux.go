@@ -6,22 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // setting is a file of tracefs and what to write to it.
 type setting struct{ file, value string }
 
-// watcher waits for its input to close, which happens however dowse ends, and then writes each
-// pair of its arguments. The tracer cannot be changed until dowse's other files have closed too.
-const watcher = `trap '' HUP INT TERM; cd /proc/self/fd/3 || exit; read -r _
+// restorer is a watcher that writes each pair of its arguments. The tracer cannot be changed until
+// dowse's other files have closed too.
+const restorer = `read -r _
 while [ $# -gt 0 ]; do
 	for try in 1 2 3 4 5 6 7 8 9; do echo "$2" >"$1" && break; sleep 0.$try; done
 	shift 2
@@ -43,19 +43,15 @@ func Graph(ctx context.Context, config GraphConfig) (err error) {
 		return err
 	}
 	settings, undoing := graphSettings(config)
-	command := exec.Command("/bin/sh", "-c", watcher, "restore-tracefs")
+	args := []string{"restore-tracefs"}
 	for _, s := range undoing {
-		command.Args = append(command.Args, s.file, s.value)
+		args = append(args, s.file, s.value)
 	}
-	command.ExtraFiles, command.SysProcAttr = []*os.File{folder}, &syscall.SysProcAttr{Setsid: true}
-	leash, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
-	}
+	watcher, err := startWatcher(folder, restorer, args...)
 	if err != nil {
 		return fmt.Errorf("cannot start the shell that restores the tracer's settings: %w", err)
 	}
-	defer func() { err = cmp.Or(err, leash.Close(), command.Wait()) }()
+	defer func() { err = cmp.Or(err, watcher.finish()) }()
 	for _, s := range settings {
 		if err := top.WriteFile(s.file, []byte(s.value+"\n"), 0); err != nil {
 			return fmt.Errorf("cannot set up the function-graph tracer: %w", err)
@@ -93,9 +89,9 @@ func graphSettings(config GraphConfig) (settings, undoing []setting) {
 	}
 	var threads []string
 	for _, pid := range config.PIDs {
-		entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-		for _, entry := range entries {
-			threads = append(threads, entry.Name())
+		tids, _ := procfs.Threads(pid) // one that has ended has none
+		for _, tid := range tids {
+			threads = append(threads, strconv.Itoa(tid))
 		}
 	}
 	change("tracing_on", "0", firstLine("tracing_on"))

@@ -14,7 +14,7 @@ import (
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/engine/portable"
 	"github.com/dowse/dowse/internal/perfevent"
-	"github.com/dowse/dowse/internal/target"
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/unwind"
 )
 
@@ -104,7 +104,7 @@ func (s *Source) Confine(targets []int) (notes []string, err error) {
 		if len(targets) == 0 {
 			return nil, errors.New("without root, probes can fire only in processes of your own: name one with -c or -p, or run it with sudo")
 		}
-		s.PIDs, notes = target.Family(targets...), []string{"probes fire only in the target and its descendants"}
+		s.PIDs, notes = procfs.Family(targets...), []string{"probes fire only in the target and its descendants"}
 	}
 	for _, pid := range s.PIDs {
 		if errors.Is(trySampling(unix.PerfBitExcludeKernel, pid, -1), os.ErrPermission) {
@@ -137,7 +137,11 @@ func (s *Source) open(t *tap) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(threadsOf(t.pids), func(tid int) bool { return !slices.Contains(tids, tid) }) {
+		isNew := func(tid int) bool {
+			_, found := slices.BinarySearch(tids, tid)
+			return !found
+		}
+		if slices.ContainsFunc(threadsOf(t.pids), isNew) {
 			if attempt < attempts {
 				closeAll(fds)
 				continue

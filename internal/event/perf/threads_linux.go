@@ -1,12 +1,10 @@
 package perf
 
 import (
-	"fmt"
-	"os"
-	"strconv"
+	"slices"
 
 	"github.com/dowse/dowse/internal/event"
-	"github.com/dowse/dowse/internal/target"
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // threads knows each thread as it was when the last record was made. It starts from /proc, and
@@ -29,25 +27,23 @@ type family struct {
 
 func newThreads() threads { return threads{byTID: map[int]*event.Thread{}, byPID: map[int]*family{}} }
 
-// threadsOf lists the threads of some processes. For none it gives what stands for all.
+// threadsOf lists the threads of some processes, in order. For none it gives what stands for all.
 func threadsOf(pids []int) (tids []int) {
 	if len(pids) == 0 {
 		return []int{-1}
 	}
 	for _, pid := range pids {
-		entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // one that has ended has none
-		for _, entry := range entries {
-			tid, _ := strconv.Atoi(entry.Name())
-			tids = append(tids, tid)
-		}
+		threads, _ := procfs.Threads(pid) // one that has ended has none
+		tids = append(tids, threads...)
 	}
+	slices.Sort(tids)
 	return tids
 }
 
 // list reads the threads that some processes have now, or that all have.
 func (t *threads) list(pids []int) {
 	if len(pids) == 0 {
-		pids = target.Family(0)
+		pids = procfs.Family(0)
 	}
 	for _, pid := range pids {
 		for _, tid := range threadsOf([]int{pid}) {
@@ -63,7 +59,7 @@ func (t *threads) next() uint64 {
 
 func (t *threads) familyOf(pid int) *family {
 	if t.byPID[pid] == nil {
-		name, parent := target.Describe(pid, pid)
+		name, parent := procfs.Describe(pid, pid)
 		f := &family{Process: &event.Process{PID: pid, Image: t.next(), Program: name}}
 		if t.byPID[pid] = f; parent != 0 {
 			f.parent = t.familyOf(parent)
@@ -91,7 +87,7 @@ func (t *threads) find(pid, tid int) *event.Thread {
 	thread := t.byTID[tid]
 	switch {
 	case thread == nil || thread.PID != f.PID:
-		name, _ := target.Describe(pid, tid)
+		name, _ := procfs.Describe(pid, tid)
 		if tid == 0 {
 			name = "swapper"
 		}

@@ -137,7 +137,7 @@ func (p *Processes) list(s *scope) {
 	s.listed = true
 	pids, confined := p.chosen(s)
 	if !confined && (s.pid == everyProcess || p.Options.Follow) {
-		pids = target.Family(s.pid)
+		pids = procfs.Family(s.pid)
 	}
 	for _, pid := range pids {
 		p.addMapped(s, symbol.Space{PID: pid, At: uint64(engine.Monotonic())})
