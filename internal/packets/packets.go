@@ -26,6 +26,27 @@ const (
 	Cooked2  Link = 276 // Linux's stand-in for the header of any interface
 )
 
+// HeaderSize is how many bytes come before the network's header, or the first VLAN tag.
+func (l Link) HeaderSize() int {
+	switch l {
+	case Null, Loop:
+		return 4
+	case Ethernet:
+		return 14
+	case Cooked1:
+		return 16
+	case Cooked2:
+		return 20
+	}
+	return 0
+}
+
+// IsCooked reports whether the header is Linux's, which tells a packet's direction.
+func (l Link) IsCooked() bool { return l == Cooked1 || l == Cooked2 }
+
+// TagSize is that of a VLAN tag.
+const TagSize = 4
+
 func (l Link) String() string {
 	switch l {
 	case Null, Loop:

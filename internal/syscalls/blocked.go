@@ -1,12 +1,14 @@
 package syscalls
 
 import (
-	"fmt"
+	"debug/elf"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dowse/dowse/internal/procfs"
+	"github.com/dowse/dowse/internal/symbol/untrusted"
 )
 
 // addBlocked finds, once, the calls that were waiting before the trace began: those of the threads
@@ -16,10 +18,9 @@ func (t *tracker) addBlocked() {
 		if !is64Bit(pid) {
 			continue
 		}
-		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/syscall", pid)) // the pattern is sound
-		for _, file := range files {
-			tid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-			if c := blockedCall(file); c != nil && t.threads[tid] == nil && (t.Calls == nil || slices.Contains(t.Calls, c.name)) {
+		threads, _ := procfs.Threads(pid) // one that has gone has none
+		for _, tid := range threads {
+			if c := blockedCall(tid); c != nil && t.threads[tid] == nil && (t.Calls == nil || slices.Contains(t.Calls, c.name)) {
 				c.pid, c.tid, c.noticed = pid, tid, t.began
 				t.threads[tid] = c
 			}
@@ -29,20 +30,19 @@ func (t *tracker) addBlocked() {
 }
 
 func is64Bit(pid int) bool {
-	const class, class64 = 4, 2
-	program, err := os.Open(fmt.Sprintf("/proc/%d/exe", pid))
+	program, err := untrusted.Open(procfs.LivePath(pid, "exe"))
 	if err != nil {
 		return false
 	}
 	defer program.Close()
-	var header [class + 1]byte
+	var header [elf.EI_CLASS + 1]byte
 	_, err = program.ReadAt(header[:], 0)
-	return err == nil && header[class] == class64
+	return err == nil && elf.Class(header[elf.EI_CLASS]) == elf.ELFCLASS64
 }
 
 // blockedCall returns nil for a thread that is gone, is running or is in no call.
-func blockedCall(file string) *call {
-	text, _ := os.ReadFile(file)
+func blockedCall(tid int) *call {
+	text, _ := os.ReadFile(procfs.Path(tid, "syscall"))
 	var c call
 	words := strings.Fields(string(text))
 	if len(words) <= len(c.registers) {

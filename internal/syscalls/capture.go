@@ -99,8 +99,8 @@ func element(n int) string { return userWord("uint64_t", fmt.Sprint("self->array
 
 func (p place) vectors(address, count string) []capture {
 	all := []capture{p.array(address, count), {
-		part: vector, inArray: true, guard: "self->array", address: "self->array", length: "16 * " + lesser("self->count", fmt.Sprint(mostVectors)),
-		most: 16 * mostVectors, atReturn: p.out,
+		part: vector, inArray: true, guard: "self->array", address: "self->array", length: fmt.Sprint(iovecSize, " * ", lesser("self->count", fmt.Sprint(mostVectors))),
+		most: iovecSize * mostVectors, atReturn: p.out,
 	}}
 	for n := range mostVectors {
 		data := capture{part: firstEntry + n, inArray: true, guard: fmt.Sprint("self->count > ", n), address: element(2 * n), length: element(2*n + 1), most: p.StringLimit, atReturn: p.out}

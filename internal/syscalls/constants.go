@@ -114,8 +114,8 @@ func appendHex(dst []byte, value uint64) []byte {
 }
 
 func signalName(number uint64) string {
-	const firstRealTime, last = 32, 64
-	if number > firstRealTime && number <= last {
+	const firstRealTime = 32
+	if number > firstRealTime && number <= signalCount {
 		return "SIGRT_" + strconv.FormatUint(number-firstRealTime, 10)
 	}
 	if name, known := sets()["signals"].byValue[number]; known {

@@ -47,7 +47,7 @@ func (l *lines) writeCall(kind string, c *call) {
 			w.argument(i)
 			line.Args = append(line.Args, string(w.text))
 		}
-		if path, complete := c.path(i); complete && (c.args[i].kind == kinds()["path"] || c.args[i].kind == kinds()["program"]) {
+		if path, complete := c.path(i); complete && c.args[i].isPath() {
 			line.Paths = append(line.Paths, jsonl.Text(path))
 		}
 	}

@@ -64,6 +64,8 @@ func numberKinds() map[string]*kind {
 // mostVectors is how many elements of an array of struct iovec are shown.
 const mostVectors = 6
 
+const iovecSize = 16
+
 func textKinds() map[string]*kind {
 	buffer := func(p place) []capture { return []capture{p.bytes(p.register(0), p.length(), p.StringLimit)} }
 	return map[string]*kind{
@@ -121,8 +123,8 @@ func (w *writer) vectors(i int, address, count uint64) {
 		return
 	}
 	left := uint64(w.value)
-	w.list(len(array)/16, count, func(n int) {
-		base, size := array.u64(16*n), array.u64(16*n+8)
+	w.list(len(array)/iovecSize, count, func(n int) {
+		base, size := array.u64(iovecSize*n), array.u64(iovecSize*n+8)
 		used := size
 		if w.args[i].out {
 			used = min(size, left)

@@ -12,7 +12,7 @@ const (
 )
 
 func fileKinds() map[string]*kind {
-	mode := func(w *writer, n uint64) *writer { return w.mode(n & 0xffff) }
+	mode := func(w *writer, n uint64) *writer { return w.mode(uint64(uint16(n))) }
 	return map[string]*kind{
 		"fd": {captures: place.descriptor, show: func(w *writer, i int) { w.int32(w.registers[i]).descriptorPath(i) }},
 		"dirfd": {captures: place.descriptor, show: func(w *writer, i int) {
@@ -77,16 +77,19 @@ func showFcntlArgument(w *writer, i int) {
 	}
 }
 
-const fileTypeMask, characterDevice, blockDevice = 0o170000, 0o20000, 0o60000
+const (
+	fileTypeMask, specialBits, permissionBits = 0o170000, 0o7000, 0o777
+	characterDevice, blockDevice              = 0o20000, 0o60000
+)
 
 func (w *writer) fileMode(n uint64) *writer {
 	if n&fileTypeMask != 0 {
 		w.named("filetype", n&fileTypeMask).put("|")
 	}
-	if n&0o7000 != 0 {
-		w.named("modebits", n&0o7000).put("|")
+	if n&specialBits != 0 {
+		w.named("modebits", n&specialBits).put("|")
 	}
-	return w.mode(n & 0o777)
+	return w.mode(n & permissionBits)
 }
 
 func showStat(w *writer, m memory) {

@@ -17,6 +17,10 @@ const (
 	mostArguments = 32
 	// commandLineSize is how much of a new program's command line is read.
 	commandLineSize = 2048
+
+	utsnameFieldSize = 65
+	cloneSignalMask  = 0xff
+	signalCount      = 64
 )
 
 func processKinds() map[string]*kind {
@@ -37,7 +41,7 @@ func processKinds() map[string]*kind {
 		}),
 		"clone": {show: func(w *writer, _ int) {
 			w.put("child_stack=").pointer(w.registers[1]).put(", flags=")
-			flags, signal := w.registers[0]&^0xff, w.registers[0]&0xff
+			flags, signal := w.registers[0]&^cloneSignalMask, w.registers[0]&cloneSignalMask
 			if flags != 0 || signal == 0 {
 				w.named("cloneflags", flags)
 			}
@@ -58,13 +62,13 @@ func processKinds() map[string]*kind {
 				status.when = "arg0 > 0"
 				return []capture{status}
 			},
-			showMemory: func(w *writer, _ int, m memory) { w.waitStatus(m.u32(0)) },
+			showMemory: func(w *writer, _ int, m memory) { w.waitStatus(waitStatus(m.u32(0))) },
 		},
 		"rlimit": object(16, func(w *writer, m memory) {
 			w.put("{rlim_cur=").resourceLimit(m.u64(0)).put(", rlim_max=").resourceLimit(m.u64(8)).put("}")
 		}),
-		"utsname": object(130, func(w *writer, m memory) {
-			w.put("{sysname=").quoted(datum.UntilNUL(m[:65]), false).put(", nodename=").quoted(datum.UntilNUL(m[65:]), false).put(", ...}")
+		"utsname": object(2*utsnameFieldSize, func(w *writer, m memory) {
+			w.put("{sysname=").quoted(datum.UntilNUL(m[:utsnameFieldSize]), false).put(", nodename=").quoted(datum.UntilNUL(m[utsnameFieldSize:]), false).put(", ...}")
 		}),
 	}
 }
@@ -141,29 +145,12 @@ func (w *writer) newArguments(i, count int) [][]byte {
 }
 
 func (w *writer) signalSet(set uint64) *writer {
-	if bits.OnesCount64(set) >= 64*2/3 {
+	if bits.OnesCount64(set) >= signalCount*2/3 {
 		w.put("~")
 		set = ^set
 	}
-	w.members(64, func(n int) bool { return set>>n&1 != 0 }, func(n int) { w.put(strings.TrimPrefix(signalName(uint64(n+1)), "SIG")) })
+	w.members(signalCount, func(n int) bool { return set>>n&1 != 0 }, func(n int) { w.put(strings.TrimPrefix(signalName(uint64(n+1)), "SIG")) })
 	return w
-}
-
-func (w *writer) waitStatus(status uint64) {
-	const signalMask, dumped, continued = 0x7f, 0x80, 0xffff
-	switch signal := status & signalMask; {
-	case status == continued:
-		w.put("[{WIFCONTINUED(s)")
-	case signal == 0:
-		w.put("[{WIFEXITED(s) && WEXITSTATUS(s) == ").unsigned(status >> 8 & 0xff)
-	case signal == signalMask:
-		w.put("[{WIFSTOPPED(s) && WSTOPSIG(s) == ").put(signalName(status >> 8 & 0xff))
-	default:
-		if w.put("[{WIFSIGNALED(s) && WTERMSIG(s) == ").put(signalName(signal)); status&dumped != 0 {
-			w.put(" && WCOREDUMP(s)")
-		}
-	}
-	w.put("}]")
 }
 
 func (w *writer) resourceLimit(n uint64) *writer {

@@ -8,6 +8,12 @@ import (
 // mostEvents is how many elements of an array of poll or epoll are shown.
 const mostEvents = 32
 
+const (
+	pollfdSize, eventsAt, reventsAt = 8, 4, 6
+	fdsetSize                       = 128
+	timespecSize                    = 16 // and that of a timeval
+)
+
 // Operations of futex.
 const (
 	futexWait, futexWake, futexRequeue, futexCompareRequeue, futexWakeOp     = 0, 1, 3, 4, 5
@@ -16,16 +22,16 @@ const (
 )
 
 func waitingKinds() map[string]*kind {
-	timespec := object(16, func(w *writer, m memory) { w.duration(m, "tv_nsec") })
+	timespec := object(timespecSize, func(w *writer, m memory) { w.duration(m, "tv_nsec") })
 	return map[string]*kind{
 		"timespec": timespec,
-		"timeval":  object(16, func(w *writer, m memory) { w.duration(m, "tv_usec") }),
+		"timeval":  object(timespecSize, func(w *writer, m memory) { w.duration(m, "tv_usec") }),
 		"pollfds": {captures: capturePolled, showMemory: func(w *writer, i int, m memory) {
-			w.list(len(m)/8, uint64(uint32(w.registers[i+1])), func(n int) { w.polled(m[8*n:], "events", 4) })
+			w.list(len(m)/pollfdSize, uint64(uint32(w.registers[i+1])), func(n int) { w.polled(m[pollfdSize*n:], "events", eventsAt) })
 		}},
 		"fdset": {
 			captures: func(p place) []capture {
-				return []capture{p.bytes(p.register(0), "((uint32_t)self->arg0 + 7) / 8", 128)}
+				return []capture{p.bytes(p.register(0), "((uint32_t)self->arg0 + 7) / 8", fdsetSize)}
 			},
 			showMemory: func(w *writer, _ int, m memory) {
 				w.members(min(8*len(m), int(int32(w.registers[0]))), func(n int) bool { return m[n/8]>>(n%8)&1 != 0 }, func(n int) { w.signed(int64(n)) })
@@ -45,7 +51,7 @@ func waitingKinds() map[string]*kind {
 		"futexvalue": scalar(func(w *writer, n uint64) *writer { return w.unsigned(uint64(uint32(n))) }).ignoredIf(futexIs(futexUnlockPI, futexTryLockPI)),
 		"futextimeout": {
 			captures: func(p place) []capture {
-				c := p.object(16)
+				c := p.object(timespecSize)
 				c.when += fmt.Sprintf(" && (1 << (self->arg1 & 31) & %#x)", 1<<futexWait|1<<futexLockPI|1<<futexWaitBits|1<<futexWaitRequeuePI|1<<futexLockPI2)
 				return []capture{c}
 			},
@@ -81,7 +87,7 @@ func (w *writer) members(count int, has func(n int) bool, show func(n int)) {
 }
 
 func capturePolled(p place) []capture {
-	before := p.bytes(p.register(0), "8 * (uint32_t)"+p.register(1), 8*mostEvents)
+	before := p.bytes(p.register(0), fmt.Sprint(pollfdSize, " * (uint32_t)", p.register(1)), pollfdSize*mostEvents)
 	after := before
 	after.part, after.atReturn, after.retry = second, true, false
 	return []capture{before, after}
@@ -101,12 +107,12 @@ func (w *writer) ready() {
 		return
 	}
 	var found []memory
-	for ; len(m) >= 8; m = m[8:] {
-		if m.u16(6) != 0 {
+	for ; len(m) >= pollfdSize; m = m[pollfdSize:] {
+		if m.u16(reventsAt) != 0 {
 			found = append(found, m)
 		}
 	}
-	w.put(" (").list(len(found), uint64(w.value), func(n int) { w.polled(found[n], "revents", 6) }).put(")")
+	w.put(" (").list(len(found), uint64(w.value), func(n int) { w.polled(found[n], "revents", reventsAt) }).put(")")
 }
 
 func epollEventSize() int {

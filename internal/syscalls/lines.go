@@ -14,6 +14,9 @@ import (
 // resultColumn is where results line up.
 const resultColumn = 40
 
+// threadDigits is the least room for a thread's ID.
+const threadDigits = 5
+
 // lines shows calls and other events, as text or as JSON.
 type lines struct {
 	jsonl.Sink
@@ -37,22 +40,21 @@ func (l *lines) startLine(c *call, at time.Duration) *writer {
 	w := &l.writer
 	*w = writer{call: c, text: l.Out.Pending, limit: l.StringLimit}
 	if l.Numbered {
-		w.signed(int64(c.tid))
-		w.put("      "[:max(len(l.Out.Pending)+6-len(w.text), 1)])
+		l.padTo(threadDigits+1, w.signed(int64(c.tid)))
 	} else if c.tid != l.first {
-		w.put("[pid ").padded(int64(c.tid), 5, ' ').put("] ")
+		w.put("[pid ").padded(int64(c.tid), threadDigits, ' ').put("] ")
 	}
-	if l.Clock == 0 {
+	if l.Clock == noClock {
 		return w
 	}
 	when := l.wallTime(at)
-	if l.Clock >= 3 {
+	if l.Clock >= since1970 {
 		w.signed(when.Unix())
 	} else {
 		w.text = when.AppendFormat(w.text, time.TimeOnly)
 	}
-	if l.Clock >= 2 {
-		w.put(".").padded(int64(when.Nanosecond()/1000), 6, '0')
+	if l.Clock >= withMicroseconds {
+		w.fraction(time.Duration(when.Nanosecond()))
 	}
 	return w.put(" ")
 }
@@ -122,9 +124,9 @@ func (l *lines) showCall(c *call) {
 		w = l.startLine(c, c.start).put(c.shownName()).put("(")
 		w.arguments(0, len(c.args))
 	}
-	l.equals(w).outcome()
+	l.padTo(resultColumn, w.put(")")).put("= ").outcome()
 	if took := c.end - c.start; l.Durations && c.returned && c.start != 0 {
-		w.put(" <").signed(int64(took/time.Second)).put(".").padded(int64(took%time.Second/time.Microsecond), 6, '0').put(">")
+		w.put(" <").signed(int64(took / time.Second)).fraction(took).put(">")
 	}
 	for _, frame := range c.stack {
 		w.put("\n > ").put(frame.String()).put(frame.Position())
@@ -132,10 +134,10 @@ func (l *lines) showCall(c *call) {
 	l.endLine(w)
 }
 
-func (l *lines) equals(w *writer) *writer {
+// padTo adds spaces up to a column of the line, and at least one.
+func (l *lines) padTo(column int, w *writer) *writer {
 	const spaces = "                                        "
-	w.put(")")
-	return w.put(spaces[:max(resultColumn-(len(w.text)-len(l.Out.Pending)), 1)]).put("= ")
+	return w.put(spaces[:max(column-(len(w.text)-len(l.Out.Pending)), 1)])
 }
 
 // firstRestart is the least of the errors that tell the kernel to start a call again.
@@ -180,28 +182,14 @@ func (l *lines) showLaunch(subject Subject) {
 }
 
 func (l *lines) showTakeover(c *call, by int) {
-	if l.JSON {
-		l.Write(event{header: l.header("superseded", c, c.start), By: by})
-	} else {
-		l.endLine(l.startLine(c, c.start).put("+++ superseded by execve in pid ").signed(int64(by)).put(" +++"))
-	}
+	l.showEvent(c, event{header: l.header("superseded", c, c.start), By: by}, fmt.Sprintf("+++ superseded by execve in pid %d +++", by))
 }
 
-func (l *lines) showExit(c *call, waitStatus uint64) {
-	const signalMask, dumped = 0x7f, 0x80
-	line, status := event{header: l.header("exit", c, c.start)}, int64(waitStatus>>8&0xff)
-	text := fmt.Sprint("exited with ", status)
-	if waitStatus&signalMask == 0 {
-		line.Status = &status
-	} else {
-		line.Signal = signalName(waitStatus & signalMask)
-		if text = "killed by " + line.Signal; waitStatus&dumped != 0 {
-			text += " (core dumped)"
-		}
-	}
+// showEvent shows what is not a call, in one of its two forms.
+func (l *lines) showEvent(c *call, line event, text string) {
 	if l.JSON {
 		l.Write(line)
 	} else {
-		l.endLine(l.startLine(c, c.start).put("+++ ").put(text).put(" +++"))
+		l.endLine(l.startLine(c, c.start).put(text))
 	}
 }

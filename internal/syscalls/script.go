@@ -23,12 +23,20 @@ type Options struct {
 	Summary                bool // only count
 	Paths, Stacks          bool
 	Durations              bool
-	Clock                  int // 1 for seconds, 2 for microseconds too, 3 for the time since 1970
+	Clock                  int // how often -t was given
 	OnlyFailed, OnlyPassed bool
 	JSON                   bool
 	// Numbered starts every line with its thread's ID. Otherwise [pid N] marks all but the first.
 	Numbered bool
 }
+
+// The values of Options.Clock.
+const (
+	noClock = iota
+	_       // the time of day
+	withMicroseconds
+	since1970
+)
 
 // The formats tell the records apart, and make the script readable when it is run by itself.
 const (
@@ -110,7 +118,7 @@ func (o *Options) Script() string {
 		return o.summaryScript()
 	}
 	now, process, stack := "0", "0", ""
-	if o.Durations || o.Clock > 0 || o.JSON {
+	if o.Durations || o.Clock != noClock || o.JSON {
 		now = "timestamp"
 	}
 	if o.JSON {

@@ -25,11 +25,7 @@ func (l *lines) showSignal(c *call, info signalInfo) {
 		line.Address = string(new(writer).pointer(info.address).text)
 		details = ", si_addr=" + line.Address
 	}
-	if l.JSON {
-		l.Write(line)
-	} else {
-		l.endLine(l.startLine(c, c.start).put(fmt.Sprintf("--- %s {si_signo=%[1]s, si_code=%s%s} ---", name, code, details)))
-	}
+	l.showEvent(c, line, fmt.Sprintf("--- %s {si_signo=%[1]s, si_code=%s%s} ---", name, code, details))
 }
 
 func signalCode(signal string, code int64) string {

@@ -30,6 +30,8 @@ type argument struct {
 	out bool // the kernel fills it in
 }
 
+func (a argument) isPath() bool { return a.kind == kinds()["path"] || a.kind == kinds()["program"] }
+
 // Results that change how a call is traced.
 const (
 	never = "never" // the call does not return
@@ -87,7 +89,7 @@ func Paths() map[string][]int {
 	paths := map[string][]int{}
 	for name, s := range signatures() {
 		for i, arg := range s.args {
-			if !arg.out && (arg.kind == kinds()["path"] || arg.kind == kinds()["program"]) {
+			if !arg.out && arg.isPath() {
 				paths[name] = append(paths[name], i)
 			}
 		}

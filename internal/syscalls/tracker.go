@@ -95,7 +95,7 @@ func (t *tracker) Record(r *sink.Record) {
 	case exitFormat:
 		c := t.thread(values[1].Int)
 		t.abandon(c)
-		t.showExit(eventOf(values), uint64(values[3].Int))
+		t.showExit(eventOf(values), waitStatus(values[3].Int))
 		delete(t.threads, c.tid)
 		t.last = nil
 	case takeoverFormat:

@@ -1,8 +1,10 @@
 package syscalls
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // writer appends the parts of a call to text. All that it writes is printable ASCII.
@@ -40,8 +42,7 @@ func (w *writer) pointer(address uint64) *writer {
 }
 
 func (w *writer) mode(n uint64) *writer {
-	w.put("000"[:1+max(2-len(strconv.FormatUint(n, 8)), 0)])
-	w.text = strconv.AppendUint(w.text, n, 8)
+	w.text = fmt.Appendf(w.text, "%#03o", n)
 	return w
 }
 
@@ -59,6 +60,11 @@ func (w *writer) padded(n int64, digits int, fill byte) *writer {
 	}
 	w.text = append(w.text, number...)
 	return w
+}
+
+// fraction writes the point and the microseconds of a time in seconds.
+func (w *writer) fraction(d time.Duration) *writer {
+	return w.put(".").padded((d % time.Second).Microseconds(), 6, '0')
 }
 
 // quoted writes a string, and ... if it was longer.
@@ -93,14 +99,14 @@ func (w *writer) escaped(text []byte) *writer {
 // list writes the first shown of some elements, in brackets.
 func (w *writer) list(shown int, total uint64, element func(i int)) *writer {
 	w.put("[")
+	separator := ""
 	for i := range shown {
-		if i > 0 {
-			w.put(", ")
-		}
+		w.put(separator)
 		element(i)
+		separator = ", "
 	}
 	if uint64(shown) < total {
-		w.put(", ..."[2*(1-min(shown, 1)):])
+		w.put(separator).put("...")
 	}
 	return w.put("]")
 }

@@ -5,12 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/width"
 
 	"github.com/dowse/dowse/internal/printable"
 )
@@ -37,6 +32,12 @@ func (o Order) of(usage Usage) (sum int64) {
 	}
 	return sum
 }
+
+// The widths of columns.
+const (
+	numberWidth, placeWidth, nameWidth = 7, 12, 23 // a name is padded only before a pod
+	cpuWidth, roundedWidth, exactWidth = 7, 6, 11
+)
 
 // layout turns rows into lines. Exact amounts are for programs, and rounded rates for people.
 type layout struct {
@@ -70,7 +71,7 @@ func (l layout) within(columns int) layout {
 }
 
 func (l layout) join(number, place, name, pod string, amounts [measures]string) string {
-	line, second := fmt.Sprintf("%7s", number), fit(place, 12)
+	line, second := fmt.Sprintf("%*s", numberWidth, number), fit(place, placeWidth)
 	if l.Containers {
 		line, second = second, line
 	}
@@ -78,18 +79,18 @@ func (l layout) join(number, place, name, pod string, amounts [measures]string) 
 		line += " " + second
 	}
 	for measure, amount := range amounts {
-		room := 6
+		room := roundedWidth
 		if Measure(measure) == CPU {
-			room = 7
+			room = cpuWidth
 		} else if l.exact {
-			room = 11
+			room = exactWidth
 		}
 		if !l.hidden[measure] {
 			line += fmt.Sprintf(" %*s", room, amount)
 		}
 	}
 	if l.pods {
-		name = fit(name, max(len(name), 23)) + " " + pod
+		name = fit(name, max(len(name), nameWidth)) + " " + pod
 	}
 	return line + " " + name
 }
@@ -133,9 +134,9 @@ func (l layout) amounts(usage Usage) (texts [measures]string) {
 	for measure, amount := range usage {
 		switch {
 		case Measure(measure) == CPU && l.Totals:
-			texts[measure] = fmt.Sprintf("%.2f", float64(amount)/1e9)
+			texts[measure] = fmt.Sprintf("%.2f", time.Duration(amount).Seconds())
 		case Measure(measure) == CPU:
-			texts[measure] = fmt.Sprintf("%.1f", float64(amount)/1e7/seconds)
+			texts[measure] = fmt.Sprintf("%.1f", 100*time.Duration(amount).Seconds()/seconds)
 		case l.exact:
 			texts[measure] = strconv.FormatInt(amount, 10)
 		case l.Totals:
@@ -173,40 +174,4 @@ func brief(n float64) string {
 		return fmt.Sprintf("%.2f%c", n, units[0])
 	}
 	return fmt.Sprintf("%.1f%c", n, units[0])
-}
-
-// fit cuts or pads printable text to a number of a terminal's cells.
-func fit(text string, cells int) string {
-	for at, r := range text {
-		needs := 1
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			needs = 2
-		} else if unicode.In(r, unicode.Mn, unicode.Me) {
-			needs = 0
-		}
-		if needs > cells {
-			text = text[:at]
-			break
-		}
-		cells -= needs
-	}
-	return text + strings.Repeat(" ", cells)
-}
-
-// fitEnd cuts the start off printable text that is too long, since the end of a path says the most.
-func fitEnd(text string, cells int) string {
-	const dots = "..."
-	fits := func(text string, cells int) bool { return strings.HasPrefix(fit(text, cells), text) }
-	if cells <= len(dots) || fits(text, cells) {
-		return text
-	}
-	start := len(text)
-	for start > 0 {
-		_, size := utf8.DecodeLastRuneInString(text[:start])
-		if !fits(text[start-size:], cells-len(dots)) {
-			break
-		}
-		start -= size
-	}
-	return dots + text[start:]
 }

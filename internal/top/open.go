@@ -1,10 +1,10 @@
 package top
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
+	"github.com/dowse/dowse/internal/procfs"
 	"github.com/dowse/dowse/internal/sockets"
 )
 
@@ -18,7 +18,7 @@ func openBy(pids []int) (open Details) {
 				open.Files.add(strings.TrimSuffix(name, " (deleted)"), [2]int64{})
 			}
 		}
-		namespace, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid)) // one that has gone has no sockets
+		namespace, _ := os.Readlink(procfs.LivePath(pid, "ns/net")) // one that has gone has no sockets
 		if len(inodes) > 0 && byNamespace[namespace] == nil {
 			byNamespace[namespace] = sockets.InNamespaceOf(pid)
 		}

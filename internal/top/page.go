@@ -53,7 +53,7 @@ const narrowPage = 60
 func pairs(titles [3]string, used, open Tally, columns int) part {
 	room, spell := 12, func(n int64) string { return strconv.FormatInt(n, 10) }
 	if columns < narrowPage {
-		room, spell = 6, func(n int64) string { return brief(float64(n)) }
+		room, spell = roundedWidth, func(n int64) string { return brief(float64(n)) }
 	}
 	join := func(in, out, name string) string {
 		amounts := fmt.Sprintf("%*s %*s  ", room, in, room, out)

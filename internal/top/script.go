@@ -24,9 +24,9 @@ inline int traced = %s;
 const transfers = `%[1]s
 /this->%[2]s != NULL/
 {
-	if (is_regular[this->%[2]s]) {
+	if (__regular[this->%[2]s] != NULL) {
 		@%[3]s[pid, container, d_path(&this->%[2]s->f_path)] = sum(this->bytes);
-	} else if (is_ip[this->sock = sock_of[this->%[2]s]]) {
+	} else if (is_ip[this->sock = __sock_of[this->%[2]s]]) {
 		@%[4]s[pid, container, this->sock->sk_protocol, this->sock->__sk_common.skc_num, ntohs(this->sock->__sk_common.skc_dport),
 		    this->sock->__sk_common.skc_rcv_saddr, this->sock->__sk_common.skc_daddr,
 		    address6[this->sock, 0], address6[this->sock, 1], address6[this->sock, 2], address6[this->sock, 3]] = sum(this->bytes);

@@ -33,11 +33,10 @@ syscall:::entry
 this struct file *from, *to;
 this struct sock *sock;
 this int64_t bytes;
-inline int MSG_PEEK = 2;
 
 syscall::read:return, syscall::readv:return, syscall::pread*:return,
 syscall::copy_file_range:return, syscall::splice:return, syscall::recv*:return
-/arg0 > 0 && traced && !(probefunc == "recvmsg" ? arg4 & MSG_PEEK : probefunc == "recvfrom" || probefunc == "recvmmsg" ? arg5 & MSG_PEEK : 0)/
+/arg0 > 0 && traced && !__has_peeked/
 {
 	this->from = fd_file[arg2];
 	this->bytes = arg0;
@@ -68,9 +67,6 @@ syscall::sendmmsg:return, syscall::recvmmsg:return
 	this->bytes = mmsg_bytes[arg3, arg0];
 }
 
-inline int is_regular[struct file *F] = F != NULL && (F->f_inode->i_mode & 0170000) == 0100000;
-inline struct sock *sock_of[struct file *F] =
-	F != NULL && (F->f_inode->i_mode & 0170000) == 0140000 ? ((struct socket *)F->private_data)->sk : NULL;
 inline int is_ip[struct sock *S] = S != NULL && (S->__sk_common.skc_family == AF_INET || S->__sk_common.skc_family == AF_INET6);
 
 /* The halves of the remote address, then of the local one, which follows it. */

@@ -201,7 +201,7 @@ func (c *Checker) traced(x Expr) Expr {
 // traceMemory leaves as arguments the bytes, and how many of them to show if that was given.
 func traceMemory(action *Action) {
 	address := action.Args[0]
-	if t := address.Type(); !t.IsScalar() && !pointsLike(t, t) {
+	if t := address.Type(); !t.IsScalar() && !isIndirect(t) {
 		diag.Fail(address.Pos(), "D_TRACEMEM_ADDR", "tracemem() needs an address, but this is %s", describe(address))
 	}
 	size, ok := integerConstant(action.Args[1])

@@ -16,6 +16,9 @@ func aggregatingFunctions() []string {
 	return []string{"count", "sum", "avg", "min", "max", "stddev", "quantize", "lquantize", "llquantize"}
 }
 
+// FunctionName is what a script calls an aggregating function.
+func FunctionName(f layout.Function) string { return aggregatingFunctions()[f] }
+
 // aggregationRef is @name or @name[keys] as an operand. It never reaches the Program.
 type aggregationRef struct {
 	typed
@@ -56,7 +59,7 @@ func (c *Checker) suggestAggregation(name string) string {
 func (c *Checker) update(x *syntax.Binary) *Update {
 	ref := c.expr(x.X).(*aggregationRef)
 	call, function := c.aggregatingCall(x.Y)
-	name := aggregatingFunctions()[function]
+	name := FunctionName(function)
 	update := &Update{at: at{ref.Pos()}, Aggregation: ref.Aggregation}
 	shape := layout.Aggregation{ID: ref.ID, Name: ref.Name, Function: function}
 
@@ -156,7 +159,7 @@ func (c *Checker) logLinearBuckets(call *syntax.Call, a *layout.Aggregation) {
 func requireSameShape(pos diag.Pos, a *Aggregation, now layout.Aggregation) {
 	if a.Function != now.Function {
 		diag.Fail(pos, "D_AGG_REDEF", "@%s is a %s() from line %d, so it cannot also be a %s(); give this one another name",
-			a.Name, aggregatingFunctions()[a.Function], a.pos.Line, aggregatingFunctions()[now.Function])
+			a.Name, FunctionName(a.Function), a.pos.Line, FunctionName(now.Function))
 	}
 	for _, parameter := range []struct {
 		tag, name string

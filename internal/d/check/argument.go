@@ -45,12 +45,15 @@ func (c *Checker) typedArgument(pos diag.Pos, index int64) Expr {
 			arg = args[index]
 			c.Kernel.Include(probe.Module)
 		} else if !sameArgument(arg, args[index]) {
-			first, other := c.clause.Probes[0], args[index].Type
+			first, other, how := c.clause.Probes[0], args[index].Type, ""
+			if first.String() == probe.String() {
+				how = ", by the mangled name that nm shows"
+			}
 			if other == arg.Type {
 				other = "another " + other + ", or is passed elsewhere,"
 			}
 			diag.Fail(pos, "D_ARGS_MULTI", "args[%d] is %s in %s, but %s in %s; give each its own clause%s",
-				index, arg.Type, first, other, probe, map[bool]string{true: ", by the mangled name that nm shows"}[first.String() == probe.String()])
+				index, arg.Type, first, other, probe, how)
 		}
 	}
 	c.clause.typed = append(c.clause.typed, int(index))

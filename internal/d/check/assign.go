@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dowse/dowse/internal/d/ctype"
@@ -62,10 +63,7 @@ func (c *Checker) assign(x *syntax.Binary) Expr {
 	if v, keys := c.undefinedTarget(x.X); v != nil {
 		t := c.storedAs(value.Type())
 		if !isKeyType(t) {
-			tag := map[ctype.Kind]string{ctype.KindVoid: "D_OP_VOID", ctype.KindDynamic: "D_OP_DYN"}[t.Kind]
-			if tag == "" {
-				tag = "D_OP_ACT"
-			}
+			tag := cmp.Or(map[ctype.Kind]string{ctype.KindVoid: "D_OP_VOID", ctype.KindDynamic: "D_OP_DYN"}[t.Kind], "D_OP_ACT")
 			diag.Fail(x.Y.Position(), tag, "this cannot be kept in a variable: it is %s", describe(value))
 		}
 		target = c.create(v, keys, c.firstType(v, value, t))

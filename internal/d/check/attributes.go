@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/dowse/dowse/internal/d/diag"
-	"github.com/dowse/dowse/internal/d/syntax"
 )
 
 // Attributes is DTrace's measure of how likely something is to change: its name, its data, and
@@ -17,9 +16,15 @@ var (
 	stabilities = []string{"Internal", "Private", "Obsolete", "External", "Unstable", "Evolving", "Stable", "Standard"}
 	classes     = []string{"Unknown", "CPU", "Platform", "Group", "ISA", "Common"}
 
-	stable  = Attributes{Name: 6, Data: 6, Class: 5}
-	private = Attributes{Name: 1, Data: 1, Class: 0}
+	stable  = rated("Stable", "Common")
+	private = rated("Private", "Unknown")
 )
+
+// rated gives a name and its data the same stability.
+func rated(stability, class string) Attributes {
+	level := slices.Index(stabilities, stability)
+	return Attributes{level, level, slices.Index(classes, class)}
+}
 
 // Words names the three attributes.
 func (a Attributes) Words() (name, data, class string) {
@@ -66,30 +71,4 @@ func (c *Checker) rely(pos diag.Pos, name string, attributes Attributes) {
 		diag.Fail(pos, "D_ATTR_MIN", "%s is %s, which is below the minimum of %s that -x amin sets", name, attributes, c.minimum)
 	}
 	c.least = c.least.Least(attributes)
-}
-
-// pragma checks what ApplyPragma left for when the script's names are known.
-func (c *Checker) pragma(p *syntax.Pragma) {
-	switch words := p.Words; words[0] {
-	case "attributes", "binding":
-		name := strings.TrimSuffix(words[2], ";")
-		attributes, _ := parseAttributes(words[1])
-		if words[0] == "attributes" {
-			c.script.attributes[name] = attributes
-		}
-		c.deferred = append(c.deferred, func() {
-			if name != "provider" && c.script.names[name] == nil {
-				diag.Fail(p.Pos, "D_PRAGMA_UNUSED", "this pragma is for %s, which the script does not declare", name)
-			}
-		})
-	case "metric":
-		c.metric(p)
-	case "depends_on":
-		if words[1] == "library" {
-			diag.Fail(p.Pos, "D_PRAGMA_DEPEND", "only a library can depend on another; a script sees them all")
-		}
-		if words[1] == "provider" && !slices.Contains(c.Probes.Names(), words[2]) {
-			diag.Fail(p.Pos, "D_PRAGMA_DEPEND", "the script needs the provider %s, and there is none", words[2])
-		}
-	}
 }

@@ -42,7 +42,7 @@ func init() { // breaks the initialization cycle through the functions below
 
 // BuiltinNames lists the variables, subroutines, actions and aggregating functions, sorted.
 func BuiltinNames() []string {
-	names := slices.AppendSeq(slices.Collect(functionNames()), maps.Keys(builtinVariables()))
+	names := slices.AppendSeq(functionNames(), maps.Keys(builtinVariables()))
 	slices.Sort(names)
 	return names
 }
@@ -52,7 +52,7 @@ func (c *Checker) builtinVariable(pos diag.Pos, name string, v builtinVariable, 
 	case name == "NULL":
 		return constant(pos, ctype.Int, 0)
 	case name == "curthread":
-		c.rely(pos, name, Attributes{Name: stable.Name, Data: stable.Data, Class: private.Class})
+		c.rely(pos, name, rated("Stable", "Unknown"))
 	case v.indexed != nil && len(keys) != 1:
 		diag.Fail(pos, "D_PROTO_LEN", "%s takes one index", name)
 	case v.indexed != nil:

@@ -101,13 +101,6 @@ func (c *Checker) requireStorable(pos diag.Pos, name string, t *ctype.Type) {
 	}
 }
 
-func (c *Checker) whyIncomplete() string {
-	if _, err := c.Kernel.Lookup("struct", "task_struct"); err != nil {
-		return "which is not defined by this point, and the kernel's types cannot be read: " + err.Error()
-	}
-	return "which neither this kernel nor the script so far defines"
-}
-
 func (c *Checker) bitWidth(declarator syntax.Declarator, t *ctype.Type) int {
 	width, ok := integerConstant(c.expr(declarator.Bits))
 	switch {

@@ -29,11 +29,13 @@ func (c *Checker) toString(x Expr) Expr {
 	return &Stringof{of(x.Pos(), c.string), x}
 }
 
+// isIndirect reports whether t is a pointer, or decays to one.
+func isIndirect(t *ctype.Type) bool {
+	return t.Kind == ctype.KindPointer || t.Kind == ctype.KindArray || t.Kind == ctype.KindString
+}
+
 func pointsLike(a, b *ctype.Type) bool {
-	isPointer := func(t *ctype.Type) bool {
-		return t.Kind == ctype.KindPointer || t.Kind == ctype.KindArray || t.Kind == ctype.KindString
-	}
-	return isPointer(a) && isPointer(b) && (a.Elem.Kind == ctype.KindVoid || b.Elem.Kind == ctype.KindVoid ||
+	return isIndirect(a) && isIndirect(b) && (a.Elem.Kind == ctype.KindVoid || b.Elem.Kind == ctype.KindVoid ||
 		ctype.Same(a.Elem, b.Elem) || a.IsText() && b.IsText())
 }
 
@@ -77,9 +79,9 @@ func (c *Checker) commonType(x, y Expr) *ctype.Type {
 	case textual(a) && b.IsText(), a.IsText() && textual(b),
 		a.Kind == ctype.KindString && isNull(y), b.Kind == ctype.KindString && isNull(x):
 		return c.string
-	case pointsLike(a, a) && (isNull(y) || pointsLike(a, b) && a.Elem.Kind != ctype.KindVoid):
+	case isIndirect(a) && (isNull(y) || pointsLike(a, b) && a.Elem.Kind != ctype.KindVoid):
 		return ctype.PointerTo(a.Elem)
-	case pointsLike(b, b) && (isNull(x) || pointsLike(a, b)):
+	case isIndirect(b) && (isNull(x) || pointsLike(a, b)):
 		return ctype.PointerTo(b.Elem)
 	case a.IsComposite() && ctype.Same(a, b):
 		return a
@@ -90,7 +92,7 @@ func (c *Checker) commonType(x, y Expr) *ctype.Type {
 func (c *Checker) cast(x *syntax.Cast) Expr {
 	to, operand := c.typeOf(x.Type), c.value(x.X)
 	from := operand.Type()
-	addressLike := from.IsScalar() || from.Kind == ctype.KindArray || from.Kind == ctype.KindString
+	addressLike := from.IsScalar() || isIndirect(from)
 	switch {
 	case to.Kind == ctype.KindVoid && from.Kind != ctype.KindDynamic:
 		if _, isAction := operand.(*Action); isAction {

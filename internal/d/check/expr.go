@@ -85,23 +85,6 @@ func (c *Checker) truth(x syntax.Expr, tag, what string) Expr {
 	return checked
 }
 
-// describe names an expression's type for a message.
-func describe(x Expr) string {
-	switch x := x.(type) {
-	case *aggregationRef:
-		return "an aggregation, whose value only printa() can show"
-	case *translation:
-		return "a translated " + x.declared.String() + ", of which you must choose a member"
-	case *Action:
-		return "the action " + x.name + "(), which has no value"
-	case *Symbol:
-		if x.untyped {
-			return "`" + x.Name + ", whose type the kernel does not describe (declare it with extern)"
-		}
-	}
-	return "of type " + x.Type().String()
-}
-
 // integerLiteral gives a constant the first type of C's list that holds it.
 func integerLiteral(x *syntax.Int) Expr {
 	types := []*ctype.Type{ctype.Int, ctype.UInt, ctype.Long, ctype.ULong, ctype.LongLong}

@@ -1,17 +1,11 @@
 package check
 
-import (
-	"iter"
-
-	"github.com/dowse/dowse/internal/spell"
-)
-
-// advice ends a message about an unknown name.
-func advice(name string, known iter.Seq[string]) string {
+// foreignAdvice ends a message about a name that is another kernel's, and is otherwise "".
+func foreignAdvice(name string) string {
 	if linux := linuxCounterpart(name); linux != "" {
 		return "; that belongs to another kernel, and the nearest on Linux is " + linux
 	}
-	return spell.Suggest(name, known)
+	return ""
 }
 
 // linuxCounterpart maps the types, members, variables and `symbols that scripts for Solaris,

@@ -110,6 +110,3 @@ func (m *Metric) mustSuit(a *Aggregation) {
 		m.fail("min is above max")
 	}
 }
-
-// FunctionName is what a script calls an aggregating function.
-func FunctionName(f layout.Function) string { return aggregatingFunctions()[f] }

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dowse/dowse/internal/d/ctype"
@@ -89,7 +90,7 @@ func (c *Checker) variable(pos diag.Pos, v *Variable, keys []Expr) Expr {
 }
 
 func (c *Checker) failUndefined(v *Variable) {
-	if c.isFunction(v.String()) {
+	if slices.Contains(functionNames(), v.String()) {
 		diag.Fail(v.pos, "D_IDENT_BADREF", "%s is a function; call it, as in %s()", v, v)
 	}
 	hint := advice(v.Name, c.knownNames(strings.TrimSuffix(v.String(), v.Name)))
@@ -113,8 +114,8 @@ func (c *Checker) symbol(pos diag.Pos, text string, t *ctype.Type) Expr {
 	c.rely(pos, text, private)
 	untyped := false
 	if t == nil {
-		if linuxCounterpart("`"+name) != "" {
-			diag.Fail(pos, "D_IDENT_UNDEF", "there is no kernel symbol %s%s", text, advice("`"+name, nil))
+		if hint := foreignAdvice("`" + name); hint != "" {
+			diag.Fail(pos, "D_IDENT_UNDEF", "there is no kernel symbol %s%s", text, hint)
 		}
 		var err error
 		if t, err = c.Kernel.Symbol(name); errors.Is(err, ctype.ErrNoSuchType) {

@@ -53,7 +53,7 @@ func (c *Checker) deref(x *syntax.Unary) Expr {
 	if translated, ok := operand.(*translation); ok {
 		return &translation{translated.typed, translated.translator, translated.input, translated.to}
 	}
-	if t := operand.Type(); !pointsLike(t, t) {
+	if t := operand.Type(); !isIndirect(t) {
 		diag.Fail(x.Pos, "D_DEREF_NONPTR", "* needs a pointer, but this is %s; cast it, as in *(int *)address", describe(operand))
 	}
 	return c.element(x.Pos, operand, constant(x.Pos, ctype.Int, 0))
@@ -72,7 +72,7 @@ func (c *Checker) index(x *syntax.Index) Expr {
 	if _, ok := base.(*aggregationRef); ok {
 		diag.Fail(x.Pos, "D_AGG_MDIM", "an aggregation takes all its keys in one pair of brackets, as in @a[x, y]")
 	}
-	if t := base.Type(); !pointsLike(t, t) || len(keys) != 1 {
+	if t := base.Type(); !isIndirect(t) || len(keys) != 1 {
 		diag.Fail(x.Pos, "D_ARR_BADREF", "this is %s, which cannot take %s", describe(base), plural(len(keys), "key"))
 	}
 	if !keys[0].Type().IsInteger() {
@@ -131,13 +131,6 @@ func (c *Checker) selection(x *syntax.Select) Expr {
 	}
 	field := c.field(x, t)
 	return &Member{of(x.Pos, field.Type), operand, field}
-}
-
-func tryInstead(applies bool, operator string) string {
-	if applies {
-		return "; use " + operator
-	}
-	return ""
 }
 
 func (c *Checker) field(x *syntax.Select, t *ctype.Type) ctype.Member {

@@ -1,20 +1,12 @@
 package check
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/dowse/dowse/internal/d/ctype"
 	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/d/syntax"
 )
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 func (c *Checker) unary(x *syntax.Unary) Expr {
 	switch x.Op {
@@ -33,7 +25,7 @@ func (c *Checker) unary(x *syntax.Unary) Expr {
 	operand := c.value(x.X)
 	t := operand.Type()
 	if x.Op == "stringof" {
-		if !t.IsScalar() && !pointsLike(t, t) {
+		if !t.IsScalar() && !isIndirect(t) {
 			diag.Fail(x.Pos, "D_STRINGOF_TYPE", "stringof needs an address, but this is %s", describe(operand))
 		}
 		return c.toString(operand)
@@ -118,16 +110,6 @@ func (c *Checker) compare(x *syntax.Binary) Expr {
 	return comparison(x.Pos, x.Op, c.convertible(left, widened(t)), c.convertible(right, widened(t)))
 }
 
-// copyinHint covers the commonest mistake: using a probe's argument as the string it points to.
-func copyinHint(operands ...Expr) string {
-	for _, x := range operands {
-		if builtin, ok := x.(*Builtin); ok && strings.HasPrefix(builtin.Name, "arg") {
-			return fmt.Sprintf("; for the string that %s points to, write copyinstr(%s)", builtin.Name, builtin.Name)
-		}
-	}
-	return ""
-}
-
 func failOperands(pos diag.Pos, op string, left, right Expr) {
 	tag, hint := "D_OP_INT", ""
 	switch op {
@@ -151,7 +133,7 @@ func (c *Checker) pointerArithmetic(x *syntax.Binary, left, right Expr) Expr {
 	case x.Op == "-" && pointsLike(a, b):
 		difference := arithmetic(x.Pos, "-", convert(decay(left), ctype.Long), convert(decay(right), ctype.Long), ctype.Long)
 		return arithmetic(x.Pos, "/", difference, stride(x.Pos, a, "D_OP_VFPTR"), standardTypes()["ptrdiff_t"])
-	case x.Op != "+" && x.Op != "-" || !pointsLike(a, a) || !b.IsInteger():
+	case x.Op != "+" && x.Op != "-" || !isIndirect(a) || !b.IsInteger():
 		failOperands(x.Pos, x.Op, left, right)
 	}
 	moved := offsetBy(x.Pos, x.Op, decay(left), right)

@@ -58,3 +58,29 @@ func ApplyPragma(p *syntax.Pragma, options *option.Options) error {
 	}
 	return nil
 }
+
+// pragma checks what ApplyPragma left for when the script's names are known.
+func (c *Checker) pragma(p *syntax.Pragma) {
+	switch words := p.Words; words[0] {
+	case "attributes", "binding":
+		name := strings.TrimSuffix(words[2], ";")
+		attributes, _ := parseAttributes(words[1])
+		if words[0] == "attributes" {
+			c.script.attributes[name] = attributes
+		}
+		c.deferred = append(c.deferred, func() {
+			if name != "provider" && c.script.names[name] == nil {
+				diag.Fail(p.Pos, "D_PRAGMA_UNUSED", "this pragma is for %s, which the script does not declare", name)
+			}
+		})
+	case "metric":
+		c.metric(p)
+	case "depends_on":
+		if words[1] == "library" {
+			diag.Fail(p.Pos, "D_PRAGMA_DEPEND", "only a library can depend on another; a script sees them all")
+		}
+		if words[1] == "provider" && !slices.Contains(c.Probes.Names(), words[2]) {
+			diag.Fail(p.Pos, "D_PRAGMA_DEPEND", "the script needs the provider %s, and there is none", words[2])
+		}
+	}
+}

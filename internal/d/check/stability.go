@@ -4,16 +4,15 @@ import "github.com/dowse/dowse/internal/provider"
 
 // AttributesOf gives the stability of a probe's name and arguments.
 func AttributesOf(probe *provider.Probe) Attributes {
-	const evolving, isa = 5, 4
 	switch probe.Provider {
 	case "dtrace":
 		return stable
 	case "syscall":
-		return Attributes{Name: evolving, Data: evolving, Class: isa}
+		return rated("Evolving", "ISA")
 	case "fbt", "rawtp", "sdt":
 		return private
 	}
-	return Attributes{Name: evolving, Data: evolving, Class: stable.Class}
+	return rated("Evolving", "Common")
 }
 
 // Stability gives the least attributes of the probes and of the statements of one Source.

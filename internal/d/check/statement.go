@@ -21,7 +21,11 @@ func (c *Checker) statements(list []syntax.Statement) []Statement {
 		switch s := s.(type) {
 		case *syntax.If:
 			if exists, asked := c.existence(s.Condition); asked {
-				checked = append(checked, c.statements(map[bool][]syntax.Statement{true: s.Then, false: s.Else}[exists])...)
+				taken := s.Else
+				if exists {
+					taken = s.Then
+				}
+				checked = append(checked, c.statements(taken)...)
 				continue
 			}
 			branch := &If{at: at{s.Pos}, Condition: c.truth(s.Condition, "D_PRED_SCALAR", "the condition of if")}

@@ -104,7 +104,7 @@ func (c *Checker) translate(pos diag.Pos, declared *ctype.Type, input Expr) Expr
 	return &translation{of(pos, ctype.Dynamic), t, c.convertible(input, t.input.t), declared}
 }
 
-// member returns what computes a member of a translator's output, or nil if nothing does.
+// translatedMember returns what computes a member of a translator's output, or nil if nothing does.
 func (c *Checker) translatedMember(pos diag.Pos, t *translator, name string) Expr {
 	if value, started := t.members[name]; value != nil {
 		return value
@@ -127,7 +127,7 @@ func (c *Checker) selectTranslated(x *syntax.Select, from *translation) Expr {
 		c.failPartial(x.Pos, x.Name)
 	} else if value == nil {
 		diag.Fail(x.Pos, "D_XLATE_NOCONV", "%s has a member %s, but its translator from %s gives it no value%s",
-			from.to, x.Name, from.translator.input.t, advice(x.Name, func(func(string) bool) {}))
+			from.to, x.Name, from.translator.input.t, foreignAdvice(x.Name))
 	}
 	if known, ok := value.(*Int); ok {
 		return constant(x.Pos, known.t, known.Value)

@@ -3,6 +3,7 @@ package ctype
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cilium/ebpf/btf"
 )
@@ -15,12 +16,17 @@ type Kernel struct {
 	// LoadModule, if set, reads a module's types.
 	LoadModule func(name string) (*btf.Spec, error)
 	modules    map[string]*btf.Spec // nil for one that has none
+	included   []*btf.Spec          // the latest last
 }
 
-// Include adds a module's types, if it has any, to those that can be looked up.
+// Include adds a module's types, if it has any, to those that can be looked up. They come before
+// those of other modules, which may use the same names.
 func (k *Kernel) Include(module string) {
 	if _, tried := k.modules[module]; !tried && k.LoadModule != nil && module != "vmlinux" {
 		k.modules[module], _ = k.LoadModule(module)
+	}
+	if spec := k.modules[module]; spec != nil {
+		k.included = append(slices.DeleteFunc(k.included, func(other *btf.Spec) bool { return other == spec }), spec)
 	}
 }
 
@@ -102,8 +108,8 @@ func (k *Kernel) named(name string) ([]btf.Type, error) {
 			found, err = further.AnyTypesByName(name)
 		}
 	}
-	for _, module := range k.modules {
-		if module != nil && errors.Is(err, btf.ErrNotFound) {
+	for _, module := range slices.Backward(k.included) {
+		if errors.Is(err, btf.ErrNotFound) {
 			found, err = module.AnyTypesByName(name)
 		}
 	}

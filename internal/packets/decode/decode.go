@@ -11,6 +11,19 @@ import (
 	"github.com/dowse/dowse/internal/packets"
 )
 
+// The sizes of headers.
+const (
+	ip6Size       = 40
+	extensionUnit = 8 // of IPv6's extension headers, and of a fragment's offset
+	portsSize     = 4
+	udpSize       = 8
+	ICMPSize      = 8
+	wordSize      = 4 // in which IPv4 and TCP give theirs
+)
+
+// oldQinQ marked an outer VLAN tag before there was a standard.
+const oldQinQ = 0x9100
+
 // Depth is how far a packet could be decoded. Each has the fields of those before it.
 type Depth int
 
@@ -82,7 +95,7 @@ func (h *Headers) Decode(p *packets.Packet) {
 
 // Ports are known even if the rest of their header was not kept.
 func (h *Headers) Ports() (source, destination uint16, ok bool) {
-	if h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < 4 ||
+	if h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < portsSize ||
 		h.Protocol != layers.IPProtocolTCP && h.Protocol != layers.IPProtocolUDP && h.Protocol != layers.IPProtocolSCTP {
 		return 0, 0, false
 	}
@@ -93,7 +106,7 @@ func (h *Headers) Ports() (source, destination uint16, ok bool) {
 func (h *Headers) Echo() (id uint16, isRequest, ok bool) {
 	var request, reply uint8
 	switch {
-	case h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < 8:
+	case h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < ICMPSize:
 		return 0, false, false
 	case h.Protocol == layers.IPProtocolICMPv4:
 		request, reply = layers.ICMPv4TypeEchoRequest, layers.ICMPv4TypeEchoReply
@@ -108,7 +121,7 @@ func (h *Headers) Echo() (id uint16, isRequest, ok bool) {
 
 // Cause decodes the packet that an ICMP error is about.
 func (h *Headers) Cause() (cause *Headers, ok bool) {
-	if h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < 8 {
+	if h.Depth < IP || h.Fragment.Offset > 0 || len(h.Segment.Bytes) < ICMPSize {
 		return nil, false
 	}
 	kind := h.Segment.Bytes[0]
@@ -117,7 +130,7 @@ func (h *Headers) Cause() (cause *Headers, ok bool) {
 	if !isError {
 		return nil, false
 	}
-	quoted, cause := h.Segment.after(8), new(Headers)
+	quoted, cause := h.Segment.after(ICMPSize), new(Headers)
 	cause.Decode(&packets.Packet{Link: packets.Raw, Data: quoted.Bytes, Length: quoted.Length})
 	return cause, cause.Depth >= IP
 }
@@ -132,29 +145,26 @@ func Into(layer interface {
 }
 
 func (h *Headers) link(p *packets.Packet) bool {
-	whole, size := Part{p.Data, p.Length}, 0
+	size := p.Link.HeaderSize()
 	switch h.Tags = h.Tags[:0]; p.Link {
 	case packets.Ethernet:
 		if !Into(&h.Ethernet, p.Data) {
 			return false
 		}
-		h.Type, size = h.Ethernet.EthernetType, 14
+		h.Type = h.Ethernet.EthernetType
 	case packets.Cooked2:
 		if !Into(&h.Cooked, p.Data) {
 			return false
 		}
-		h.Type, size = h.Cooked.ProtocolType, 20
+		h.Type = h.Cooked.ProtocolType
 	case packets.Cooked1:
 		var old layers.LinuxSLL
 		if !Into(&old, p.Data) {
 			return false
 		}
-		h.Cooked = layers.LinuxSLL2{PacketType: layers.LinuxSLL2PacketType(old.PacketType), Addr: old.Addr}
-		h.Type, size = old.EthernetType, 16
-	case packets.Null, packets.Loop:
-		size = 4
-		fallthrough
-	case packets.Raw, packets.IPv4, packets.IPv6:
+		h.Cooked = layers.LinuxSLL2{ProtocolType: old.EthernetType, PacketType: layers.LinuxSLL2PacketType(old.PacketType), Addr: old.Addr}
+		h.Type = old.EthernetType
+	case packets.Null, packets.Loop, packets.Raw, packets.IPv4, packets.IPv6:
 		if len(p.Data) <= size {
 			return false
 		}
@@ -164,13 +174,13 @@ func (h *Headers) link(p *packets.Packet) bool {
 	default:
 		return false
 	}
-	h.Network = whole.after(size)
-	for h.Type == layers.EthernetTypeDot1Q || h.Type == layers.EthernetTypeQinQ || h.Type == 0x9100 {
+	h.Network = Part{p.Data, p.Length}.after(size)
+	for h.Type == layers.EthernetTypeDot1Q || h.Type == layers.EthernetTypeQinQ || h.Type == oldQinQ {
 		var tag layers.Dot1Q
 		if !Into(&tag, h.Network.Bytes) {
 			return false
 		}
-		h.Tags, h.Type, h.Network = append(h.Tags, tag), tag.Type, h.Network.after(4)
+		h.Tags, h.Type, h.Network = append(h.Tags, tag), tag.Type, h.Network.after(packets.TagSize)
 	}
 	return true
 }
@@ -182,17 +192,17 @@ func (h *Headers) ip() bool {
 	case h.Type == layers.EthernetTypeIPv4 && Into(&h.IP4, data) && h.IP4.Version == 4:
 		h.Source, h.Destination, h.Protocol = netip.AddrFrom4([4]byte(h.IP4.SrcIP)), netip.AddrFrom4([4]byte(h.IP4.DstIP)), h.IP4.Protocol
 		if more := h.IP4.Flags&layers.IPv4MoreFragments != 0; more || h.IP4.FragOffset > 0 {
-			h.Fragment = Fragment{uint32(h.IP4.Id), 8 * int(h.IP4.FragOffset), more}
+			h.Fragment = Fragment{uint32(h.IP4.Id), extensionUnit * int(h.IP4.FragOffset), more}
 		}
 		if binary.BigEndian.Uint16(data[2:]) > 0 {
 			h.Segment = h.Segment.limit(int(h.IP4.Length))
 		}
-		h.Segment = h.Segment.after(4 * int(h.IP4.IHL))
+		h.Segment = h.Segment.after(wordSize * int(h.IP4.IHL))
 		return true
-	case h.Type == layers.EthernetTypeIPv6 && len(data) >= 40 && data[0]>>4 == 6:
+	case h.Type == layers.EthernetTypeIPv6 && len(data) >= ip6Size && data[0]>>4 == 6:
 		Into(&h.IP6, data) // its complaints are of what follows the fixed header
 		h.Source, h.Destination, h.Protocol = netip.AddrFrom16([16]byte(h.IP6.SrcIP)), netip.AddrFrom16([16]byte(h.IP6.DstIP)), h.IP6.NextHeader
-		if h.Segment = h.Segment.after(40); h.IP6.Length > 0 {
+		if h.Segment = h.Segment.after(ip6Size); h.IP6.Length > 0 {
 			h.Segment = h.Segment.limit(int(h.IP6.Length))
 		}
 		h.skipExtensions()
@@ -202,8 +212,8 @@ func (h *Headers) ip() bool {
 }
 
 func (h *Headers) skipExtensions() {
-	for len(h.Segment.Bytes) >= 8 && h.Fragment.Offset == 0 {
-		header, size := h.Segment.Bytes, 8
+	for len(h.Segment.Bytes) >= extensionUnit && h.Fragment.Offset == 0 {
+		header, size := h.Segment.Bytes, extensionUnit
 		switch h.Protocol {
 		case layers.IPProtocolIPv6Fragment:
 			place := binary.BigEndian.Uint16(header[2:])
@@ -212,7 +222,7 @@ func (h *Headers) skipExtensions() {
 			h.HopByHop = true
 			fallthrough
 		case layers.IPProtocolIPv6Routing, layers.IPProtocolIPv6Destination:
-			size += 8 * int(header[1])
+			size += extensionUnit * int(header[1])
 		default:
 			return
 		}
@@ -225,10 +235,10 @@ func (h *Headers) transport() bool {
 	case h.Fragment.Offset > 0:
 		return false
 	case h.Protocol == layers.IPProtocolTCP && Into(&h.TCP, h.Segment.Bytes):
-		h.Payload = h.Segment.after(4 * int(h.TCP.DataOffset))
+		h.Payload = h.Segment.after(wordSize * int(h.TCP.DataOffset))
 	case h.Protocol == layers.IPProtocolUDP && Into(&h.UDP, h.Segment.Bytes):
-		if h.Payload = h.Segment.after(8); h.UDP.Length > 0 {
-			h.Payload = h.Payload.limit(int(h.UDP.Length) - 8)
+		if h.Payload = h.Segment.after(udpSize); h.UDP.Length > 0 {
+			h.Payload = h.Payload.limit(int(h.UDP.Length) - udpSize)
 		}
 	default:
 		return false

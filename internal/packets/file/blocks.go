@@ -23,6 +23,19 @@ const (
 	packetBlock       = 6
 )
 
+// byteOrderMagic is a section's first field.
+const byteOrderMagic = 0x1a2b3c4d
+
+// A block has its type, its size, its fields, and its size again.
+const (
+	sizeAt, fieldsAt, trailerSize = 4, 8, 4
+	capturedSizeAt                = 20 // in a packet's
+	optionHeaderSize              = 4
+)
+
+// fixedSizes is where the packet or the options start, in each type of block that pcapgo reads.
+var fixedSizes = map[uint32]int{sectionBlock: 24, interfaceBlock: 16, statisticsBlock: 20, packetBlock: 28, oldPacketBlock: 28, simplePacketBlock: 12}
+
 func padded(size int) int { return (size + 3) &^ 3 }
 
 // checkedBlocks passes on pcapng one sound block at a time. pcapgo trusts each length in a file, so it
@@ -50,27 +63,27 @@ func (c *checkedBlocks) Read(into []byte) (int, error) {
 var errCut = fmt.Errorf("%w", io.ErrUnexpectedEOF)
 
 func (c *checkedBlocks) readBlock() error {
-	const smallest = 12
+	const smallest = fieldsAt + trailerSize
 	start, err := c.in.Peek(smallest)
 	switch {
 	case len(start) == 0 && errors.Is(err, io.EOF):
 		return io.EOF
 	case err != nil:
 		return cut(err)
-	case string(start[:4]) == sectionType && start[8] == 0x1a:
+	case string(start[:sizeAt]) == sectionType && binary.BigEndian.Uint32(start[fieldsAt:]) == byteOrderMagic:
 		c.order = binary.BigEndian
-	case string(start[:4]) == sectionType:
+	case string(start[:sizeAt]) == sectionType:
 		c.order = binary.LittleEndian
 	}
-	size := int(c.order.Uint32(start[4:]))
-	if size < smallest || size > largestBlock || size%4 != 0 {
+	size := int(c.order.Uint32(start[sizeAt:]))
+	if size < smallest || size > largestBlock || size != padded(size) {
 		return fmt.Errorf("a block is said to have %d bytes", size)
 	}
 	c.block = slices.Grow(c.block[:0], size)[:size]
 	if _, err := io.ReadFull(c.in, c.block); err != nil {
 		return cut(err)
 	}
-	if int(c.order.Uint32(c.block[size-4:])) != size || !c.fits() {
+	if int(c.order.Uint32(c.block[size-trailerSize:])) != size || !c.fits() {
 		return errors.New("the lengths in a block disagree")
 	}
 	return nil
@@ -85,26 +98,16 @@ func cut(err error) error {
 
 // fits reports whether a block has room for its fields, its packet and its options.
 func (c *checkedBlocks) fits() bool {
-	var at int
-	end := len(c.block) - 4
-	switch c.order.Uint32(c.block) {
-	case sectionBlock:
-		at = 24
-	case interfaceBlock:
-		at = 16
-	case statisticsBlock:
-		at = 20
-	case packetBlock, oldPacketBlock:
-		if at = 28; at <= end {
-			at += padded(int(c.order.Uint32(c.block[20:])))
-		}
-	case simplePacketBlock:
-		return end >= 12
-	default:
-		return true
+	kind, end := c.order.Uint32(c.block), len(c.block)-trailerSize
+	at, known := fixedSizes[kind]
+	switch {
+	case !known || kind == simplePacketBlock || at > end:
+		return at <= end
+	case kind == packetBlock || kind == oldPacketBlock:
+		at += padded(int(c.order.Uint32(c.block[capturedSizeAt:])))
 	}
 	for at < end && c.order.Uint16(c.block[at:]) != 0 {
-		at += 4 + padded(int(c.order.Uint16(c.block[at+2:])))
+		at += optionHeaderSize + padded(int(c.order.Uint16(c.block[at+2:])))
 	}
 	return at <= end
 }

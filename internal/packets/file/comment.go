@@ -40,10 +40,10 @@ func parseComment(text string) *packets.Owner {
 
 func (r *Reader) readOwners(comments []string) {
 	for _, text := range comments {
-		for prefix, end := range map[string]**packets.Owner{fromPrefix: &r.packet.From, toPrefix: &r.packet.To} {
-			if text, ok := strings.CutPrefix(text, prefix); ok {
-				*end = remember(r.owners, text, parseComment)
-			}
+		if owner, ok := strings.CutPrefix(text, fromPrefix); ok {
+			r.packet.From = remember(r.owners, owner, parseComment)
+		} else if owner, ok := strings.CutPrefix(text, toPrefix); ok {
+			r.packet.To = remember(r.owners, owner, parseComment)
 		}
 	}
 }

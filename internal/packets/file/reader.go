@@ -17,6 +17,16 @@ import (
 	"github.com/dowse/dowse/internal/packets"
 )
 
+// How files begin.
+const (
+	gzipMagic = "\x1f\x8b"
+	// Those of pcap tell its byte order, and whether its times are in microseconds or nanoseconds.
+	bigMicro, littleMicro = "\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1"
+	bigNano, littleNano   = "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1"
+	// These come of saving or copying one as text.
+	utf16Mark, utf8Mark, sectionWithCRLF = "\xff\xfe", "\xef\xbb\xbf", "\r\n\r\r"
+)
+
 // Reader reads one capture, which may be compressed with gzip.
 type Reader struct {
 	// Source describes the first interface.
@@ -41,7 +51,7 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 	r := &Reader{name: name, owners: map[string]*packets.Owner{}, Source: Source{Link: packets.Ethernet, Snap: packets.MostSnap}}
 	buffered := bufio.NewReaderSize(in, 64<<10)
 	start, err := buffered.Peek(4)
-	if bytes.HasPrefix(start, []byte("\x1f\x8b")) {
+	if bytes.HasPrefix(start, []byte(gzipMagic)) {
 		var plain *gzip.Reader
 		if plain, err = gzip.NewReader(buffered); err != nil {
 			return nil, r.explain(err)
@@ -55,7 +65,7 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 			WantMixedLinkType: true, StatisticsCallback: r.noteCounts,
 			SectionEndCallback: func([]pcapgo.NgInterface, pcapgo.NgSectionInfo) { r.earlier, r.latest = r.Counts(), nil },
 		})
-	case "\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1":
+	case bigMicro, littleMicro, bigNano, littleNano:
 		if r.pcap, err = pcapgo.NewReader(buffered); err == nil {
 			r.pcap.SetSnaplen(packets.MostSnap)
 			r.Source.Link = linkOf(uint16(r.pcap.LinkType()))
@@ -76,7 +86,8 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 
 // linkOf allows for the numbers that some systems have written for raw IP.
 func linkOf(number uint16) packets.Link {
-	if number == 12 || number == 14 {
+	const rawOnMost, rawOnOpenBSD = 12, 14
+	if number == rawOnMost || number == rawOnOpenBSD {
 		return packets.Raw
 	}
 	return packets.Link(number)
@@ -88,7 +99,7 @@ func (r *Reader) notCapture(start []byte, err error) error {
 		return r.explain(err)
 	case len(start) == 0:
 		return fmt.Errorf("%s is empty", r.name)
-	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xef\xbb\xbf")), string(start) == "\r\n\r\r":
+	case bytes.HasPrefix(start, []byte(utf16Mark)), bytes.HasPrefix(start, []byte(utf8Mark)), string(start) == sectionWithCRLF:
 		return fmt.Errorf("%s was saved or copied as text, which spoils a capture; write it with -w, and copy it as binary", r.name)
 	}
 	return fmt.Errorf("%s is not a capture in pcap or pcapng; make one with -w, and unpack it if it is compressed other than by gzip", r.name)

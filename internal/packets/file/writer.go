@@ -51,9 +51,9 @@ type Writer struct {
 
 // NewWriter starts a capture in an empty file, or a pipe.
 func NewWriter(file *os.File, source Source) (*Writer, error) {
-	const magic, version, unknownLength = 0x1a2b3c4d, 1, math.MaxUint32
+	const version, unknownLength = 1, math.MaxUint32
 	w := &Writer{file: file, snap: source.Snap, interfaces: map[Source]uint32{}, comments: map[*packets.Owner][2][]byte{}}
-	w.block(sectionBlock, []uint32{magic, version, unknownLength, unknownLength}, nil, option(optionApplication, "dowse"))
+	w.block(sectionBlock, []uint32{byteOrderMagic, version, unknownLength, unknownLength}, nil, option(optionApplication, "dowse"))
 	w.describe(source)
 	return w, w.Flush()
 }
@@ -128,8 +128,8 @@ func (w *Writer) block(kind uint32, fields []uint32, data []byte, options ...[]b
 	if len(b) > bare {
 		b = order.AppendUint32(b, 0) // the end of the options
 	}
-	length := uint32(len(b) + 4 - start)
-	order.PutUint32(b[start+4:], length)
+	length := uint32(len(b) + trailerSize - start)
+	order.PutUint32(b[start+sizeAt:], length)
 	w.batch = order.AppendUint32(b, length)
 }
 

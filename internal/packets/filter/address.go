@@ -3,6 +3,7 @@ package filter
 import (
 	"cmp"
 	"context"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -153,7 +154,7 @@ func (p *parser) port(q *qualifiers, t token) test {
 // portNumber narrows the protocols to the one that a service's name is known for.
 func (p *parser) portNumber(t token, carriers []string) (uint32, []string) {
 	if strings.Trim(t.text, "0123456789") == "" || strings.HasPrefix(t.text, "0x") {
-		return p.number(t, "a port", 0xffff), carriers
+		return p.number(t, "a port", math.MaxUint16), carriers
 	}
 	var port int
 	var known []string

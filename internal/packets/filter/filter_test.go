@@ -36,6 +36,7 @@ func TestMistakes(t *testing.T) {
 		"port 80 {host} 10.0.0.1":        `expected "and" or "or"`,
 		"{10.0.0.1}":                     "put host, net or port",
 		"{tcp.port} == 80":               "Wireshark",
+		"net 10.0.0.0/{icmp6-echo}":      "from 0 to 32",
 		"port {65536}":                   "from 0 to 65535",
 		"port {80-90}":                   "portrange",
 		"portrange 80-{99999}":           "from 0 to 65535",

@@ -10,28 +10,6 @@ import (
 	"github.com/dowse/dowse/internal/packets"
 )
 
-const (
-	typeIP   = 0x0800
-	typeARP  = 0x0806
-	typeRARP = 0x8035
-	typeIP6  = 0x86dd
-	// A type up to this is a length, and 802.2's header follows.
-	mostLength = 1500
-
-	protocolTCP      = 6
-	protocolUDP      = 17
-	protocolFragment = 44
-	protocolICMP6    = 58
-	protocolSCTP     = 132
-
-	ip6Size = 40
-
-	// From the kernel's if_packet.h, if_ether.h and if_arp.h.
-	packetOutgoing   = 4
-	cookedLLC        = 4
-	hardwareLoopback = 772
-)
-
 // frame is where the headers of a packet are. Each vlan in a filter moves them for all that follows it.
 type frame struct {
 	Target
@@ -42,16 +20,14 @@ type frame struct {
 }
 
 func newFrame(target Target) *frame {
-	f, start := &frame{Target: target}, place{}
+	f, start := &frame{Target: target, network: place{fixed: uint32(target.Link.HeaderSize())}}, place{}
 	switch target.Link {
 	case packets.Ethernet:
-		f.network.fixed, f.etherType = 14, start.load(12, 2)
-	case packets.Null, packets.Loop:
-		f.network.fixed = 4
+		f.etherType = start.load(etherTypeAt, 2)
 	case packets.Cooked1:
-		f.network.fixed, f.etherType, f.packetType = 16, start.load(14, 2), start.load(0, 2)
+		f.etherType, f.packetType = start.load(cooked1TypeAt, 2), start.load(cooked1DirectionAt, 2)
 	case packets.Cooked2:
-		f.network.fixed, f.etherType, f.packetType, f.interfaceIndex = 20, start.load(0, 2), start.load(10, 1), start.load(4, 4)
+		f.etherType, f.packetType, f.interfaceIndex = start.load(cooked2TypeAt, 2), start.load(cooked2DirectionAt, 1), start.load(cooked2IndexAt, 4)
 	}
 	if target.Kernel {
 		f.packetType, f.interfaceIndex = ancillary(bpf.ExtType), ancillary(bpf.ExtInterfaceIndex)
@@ -73,9 +49,9 @@ func (f *frame) lacksHeader() bool { return f.Kernel && f.Link == packets.Cooked
 func (f *frame) length() value {
 	switch length := ancillary(bpf.ExtLen); {
 	case f.lacksHeader():
-		return operate(bpf.ALUOpAdd, length, constant(20))
+		return operate(bpf.ALUOpAdd, length, constant(f.Link.HeaderSize()))
 	case f.Kernel && f.Link == packets.Ethernet:
-		return operate(bpf.ALUOpAdd, length, operate(bpf.ALUOpMul, ancillary(bpf.ExtVLANTagPresent), constant(4)))
+		return operate(bpf.ALUOpAdd, length, operate(bpf.ALUOpMul, ancillary(bpf.ExtVLANTagPresent), constant(packets.TagSize)))
 	default:
 		return length
 	}
@@ -101,7 +77,7 @@ func (f *frame) hasType(etherType uint32) test {
 	case version == 0:
 		return always(false)
 	case f.Link == packets.Raw:
-		return isAmong(operate(bpf.ALUOpAnd, start.load(0, 1), constant(0xf0)), version<<4)
+		return isAmong(operate(bpf.ALUOpAnd, start.load(0, 1), constant(ipVersionMask)), version<<4)
 	case f.Link == packets.IPv4 || f.Link == packets.IPv6:
 		return always((version == 4) == (f.Link == packets.IPv4))
 	default:
@@ -119,10 +95,10 @@ func (f *frame) enterVLAN(id int) test {
 		if id < 0 {
 			return always(true)
 		}
-		return isAmong(operate(bpf.ALUOpAnd, tag, constant(0xfff)), uint32(id))
+		return isAmong(operate(bpf.ALUOpAnd, tag, constant(vlanIDMask)), uint32(id))
 	}
-	found := all(isAmong(f.etherType, 0x8100, 0x88a8, 0x9100), hasID(f.network.load(0, 2)))
-	var size value = constant(4)
+	found := all(isAmong(f.etherType, typeVLAN, typeQinQ, typeOldQinQ), hasID(f.network.load(0, 2)))
+	var size value = constant(packets.TagSize)
 	if f.Kernel && !f.tagged {
 		// The kernel has taken the outer tag off all but the packets that leave by a plain device.
 		present := ancillary(bpf.ExtVLANTagPresent)
@@ -135,12 +111,12 @@ func (f *frame) enterVLAN(id int) test {
 }
 
 func (f *frame) carries4(protocols ...uint32) test {
-	return all(f.hasType(typeIP), isAmong(f.network.load(9, 1), protocols...))
+	return all(f.hasType(typeIP), isAmong(f.network.load(ipProtocolAt, 1), protocols...))
 }
 
 // carries6 looks past a fragment's header, and no other.
 func (f *frame) carries6(protocol uint32) test {
-	next := f.network.load(6, 1)
+	next := f.network.load(ip6ProtocolAt, 1)
 	return all(f.hasType(typeIP6), anyOf(isAmong(next, protocol), all(isAmong(next, protocolFragment), isAmong(f.network.load(ip6Size, 1), protocol))))
 }
 
@@ -148,13 +124,13 @@ func (f *frame) carries6(protocol uint32) test {
 func (f *frame) transport4(protocols ...uint32) (found test, at place) {
 	var size value = headerSize(f.network.fixed)
 	if f.network.varying != nil {
-		size = operate(bpf.ALUOpMul, operate(bpf.ALUOpAnd, f.network.load(0, 1), constant(0xf)), constant(4))
+		size = operate(bpf.ALUOpMul, operate(bpf.ALUOpAnd, f.network.load(0, 1), constant(ipWordsMask)), constant(4))
 	}
-	return all(f.carries4(protocols...), not{compare{bpf.JumpBitsSet, f.network.load(6, 2), constant(0x1fff)}}), f.network.plus(size)
+	return all(f.carries4(protocols...), not{compare{bpf.JumpBitsSet, f.network.load(ipFragmentAt, 2), constant(fragmentOffsetMask)}}), f.network.plus(size)
 }
 
 func (f *frame) transport6(protocols ...uint32) (found test, at place) {
-	return all(f.hasType(typeIP6), isAmong(f.network.load(6, 1), protocols...)), f.network.plus(constant(ip6Size))
+	return all(f.hasType(typeIP6), isAmong(f.network.load(ip6ProtocolAt, 1), protocols...)), f.network.plus(constant(ip6Size))
 }
 
 // direction is which ends of a packet must match.
@@ -175,7 +151,7 @@ func (d direction) at(header place, sourceOffset, destinationOffset constant, ma
 
 func (f *frame) hasPort(d direction, protocols []uint32, low, high uint32) test {
 	in := func(found test, header place) test {
-		return all(found, d.at(header, 0, 2, func(field place) test {
+		return all(found, d.at(header, sourcePortAt, destinationPortAt, func(field place) test {
 			if low == high {
 				return isAmong(field.load(0, 2), low)
 			}
@@ -186,7 +162,10 @@ func (f *frame) hasPort(d direction, protocols []uint32, low, high uint32) test 
 }
 
 func (f *frame) hasAddress(d direction, etherType uint32, address netip.Addr, mask []byte) test {
-	offsets := map[uint32][2]constant{typeIP: {12, 16}, typeIP6: {8, 24}, typeARP: {14, 24}, typeRARP: {14, 24}}[etherType]
+	offsets := map[uint32][2]constant{
+		typeIP: {ipSourceAt, ipDestinationAt}, typeIP6: {ip6SourceAt, ip6DestinationAt},
+		typeARP: {arpSourceAt, arpDestinationAt}, typeRARP: {arpSourceAt, arpDestinationAt},
+	}[etherType]
 	return all(f.hasType(etherType), d.at(f.network, offsets[0], offsets[1], func(field place) test {
 		var words []test
 		for i := 0; i < len(mask); i += 4 {
@@ -199,7 +178,7 @@ func (f *frame) hasAddress(d direction, etherType uint32, address netip.Addr, ma
 }
 
 func hasHardwareAddress(d direction, address []byte) test {
-	return d.at(place{}, 6, 0, func(field place) test {
+	return d.at(place{}, etherSourceAt, etherDestinationAt, func(field place) test {
 		return all(isAmong(field.load(2, 4), binary.BigEndian.Uint32(address[2:])), isAmong(field.load(0, 2), uint32(binary.BigEndian.Uint16(address))))
 	})
 }

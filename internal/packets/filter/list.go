@@ -7,18 +7,21 @@ import (
 	"golang.org/x/net/bpf"
 )
 
-// Listing shows the program as tcpdump does: in style 1 as assembly, in 2 as C, and in 3 as numbers.
+// The styles of a listing, by how often -d is given. Any later one is plain numbers.
+const asAssembly, asC = 1, 2
+
+// Listing shows the program as tcpdump does.
 func (p Program) Listing(style int) (string, error) {
 	encoded, err := bpf.Assemble(p)
 	var text strings.Builder
-	if style > 2 {
+	if style > asC {
 		fmt.Fprintln(&text, len(p))
 	}
 	for i, raw := range encoded {
 		switch style {
-		case 1:
+		case asAssembly:
 			fmt.Fprintf(&text, "(%03d) %s\n", i, assembly(p[i], i+1))
-		case 2:
+		case asC:
 			fmt.Fprintf(&text, "{ %#x, %d, %d, 0x%08x },\n", raw.Op, raw.Jt, raw.Jf, raw.K)
 		default:
 			fmt.Fprintln(&text, raw.Op, raw.Jt, raw.Jf, raw.K)

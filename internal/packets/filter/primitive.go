@@ -3,6 +3,7 @@ package filter
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -74,20 +75,20 @@ func (p *parser) simplePrimitive() test {
 	}
 	switch {
 	case p.take("less"):
-		return not{isAbove(p.length(), p.number(p.next(), "a length", 1<<32-1))}
+		return not{isAbove(p.length(), p.number(p.next(), "a length", math.MaxUint32))}
 	case p.take("greater"):
-		return isAtLeast(p.length(), p.number(p.next(), "a length", 1<<32-1))
+		return isAtLeast(p.length(), p.number(p.next(), "a length", math.MaxUint32))
 	case p.take("inbound"):
 		return not{isAmong(need(p.packetType), packetOutgoing)}
 	case p.take("outbound"):
 		return isAmong(need(p.packetType), packetOutgoing)
 	case p.take("ifindex"):
-		return isAmong(need(p.interfaceIndex), p.number(p.next(), "an interface's index", 1<<31-1))
+		return isAmong(need(p.interfaceIndex), p.number(p.next(), "an interface's index", math.MaxInt32))
 	case p.take("vlan"):
 		if p.needEthernet(first); p.sees("and", "or", ")", "") {
 			return p.enterVLAN(-1)
 		}
-		return p.enterVLAN(int(p.number(p.next(), "a VLAN's ID", 0xfff)))
+		return p.enterVLAN(int(p.number(p.next(), "a VLAN's ID", vlanIDMask)))
 	}
 	return nil
 }
@@ -165,9 +166,9 @@ func (p *parser) proto(q *qualifiers, t token) test {
 	case named && (wanted.etherType != 0) != (outer == "ether"):
 		p.failf(t, "%s does not carry %v; write %s by itself", cmp.Or(outer, "ip"), t, t.text)
 	case !named && outer == "ether":
-		return p.hasType(p.number(t, "an Ethernet type", 0xffff))
+		return p.hasType(p.number(t, "an Ethernet type", math.MaxUint16))
 	case !named:
-		wanted.number = p.number(t, "a protocol's number", 0xff)
+		wanted.number = p.number(t, "a protocol's number", math.MaxUint8)
 	}
 	wanted.inIP, wanted.inIP6 = outer != "ip6", outer != "ip"
 	return p.isProtocol(wanted)
@@ -180,14 +181,14 @@ func (p *parser) cast(protocol, kind token) test {
 		return hasHardwareAddress(destination, slices.Repeat([]byte{0xff}, 6))
 	case "ether multicast":
 		p.needEthernet(kind)
-		return compare{bpf.JumpBitsSet, place{}.load(0, 1), constant(1)}
+		return compare{bpf.JumpBitsSet, place{}.load(etherDestinationAt, 1), constant(1)}
 	case "ip broadcast":
 		hostBits := ^uint32(0) >> max(p.Network.Bits(), 0)
-		return all(p.hasType(typeIP), isAmong(operate(bpf.ALUOpAnd, p.network.load(16, 4), constant(hostBits)), 0, hostBits))
+		return all(p.hasType(typeIP), isAmong(operate(bpf.ALUOpAnd, p.network.load(ipDestinationAt, 4), constant(hostBits)), 0, hostBits))
 	case "ip multicast":
-		return all(p.hasType(typeIP), isAtLeast(p.network.load(16, 1), 224))
+		return all(p.hasType(typeIP), isAtLeast(p.network.load(ipDestinationAt, 1), firstMulticast))
 	case "ip6 multicast":
-		return all(p.hasType(typeIP6), isAmong(p.network.load(24, 1), 0xff))
+		return all(p.hasType(typeIP6), isAmong(p.network.load(ip6DestinationAt, 1), multicast6))
 	}
 	p.failf(kind, "%s has no %s", protocol.text, kind.text)
 	return nil

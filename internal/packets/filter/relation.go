@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"maps"
+	"math"
 	"strconv"
 	"strings"
 
@@ -115,7 +116,7 @@ func (a *arithmetic) operand() value {
 	case t.isWord && a.take("["):
 		return a.index(t)
 	}
-	return constant(a.number(t, "a number", 1<<32-1))
+	return constant(a.number(t, "a number", math.MaxUint32))
 }
 
 func (a *arithmetic) index(name token) value {
@@ -154,10 +155,10 @@ func (a *arithmetic) index(name token) value {
 
 // number takes a word that must be one.
 func (p *parser) number(t token, what string, most uint32) uint32 {
-	if n, isNamed := namedNumbers[t.text]; isNamed {
-		return n
-	}
 	n, err := parseNumber(t.text)
+	if named, isNamed := namedNumbers[t.text]; isNamed {
+		n, err = named, nil
+	}
 	switch {
 	case errors.Is(err, strconv.ErrRange) || err == nil && n > most:
 		p.failf(t, "%s is from 0 to %d", what, most)

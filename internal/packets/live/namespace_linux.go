@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dowse/dowse/internal/packets"
+	"github.com/dowse/dowse/internal/procfs"
 )
 
 // Namespace is a network namespace.
@@ -24,7 +25,7 @@ func namespacePath(pid int) string {
 	if pid == 0 {
 		return "/proc/thread-self/ns/net"
 	}
-	return fmt.Sprintf("/proc/%d/ns/net", pid)
+	return procfs.LivePath(pid, "ns/net")
 }
 
 // NamespaceID identifies the namespace of a process, or of dowse if pid is 0.

@@ -86,16 +86,18 @@ func (c *Capture) readFrame() {
 	header := at[unix.Tpacket3Hdr](c.ring, c.frame)
 	from := at[unix.RawSockaddrLinklayer](c.ring, c.frame+unix.SizeofTpacket3Hdr)
 	start := c.frame + int(header.Mac)
+	const addressesSize = 12 // of Ethernet, which a tag follows
 	added := 0
 	switch link := c.config.Interface.Link; {
 	case link == packets.Cooked2:
-		added = cookedSize
+		added = link.HeaderSize()
 		putCooked(c.ring[start-added:start], from)
-	case link == packets.Ethernet && header.Status&unix.TP_STATUS_VLAN_VALID != 0 && header.Snaplen >= 12:
-		added = tagSize
-		copy(c.ring[start-added:], c.ring[start:start+12])
-		binary.BigEndian.PutUint16(c.ring[start+8:], cmp.Or(header.Hv1.Vlan_tpid, unix.ETH_P_8021Q))
-		binary.BigEndian.PutUint16(c.ring[start+10:], uint16(header.Hv1.Vlan_tci))
+	case link == packets.Ethernet && header.Status&unix.TP_STATUS_VLAN_VALID != 0 && header.Snaplen >= addressesSize:
+		added = packets.TagSize
+		copy(c.ring[start-added:], c.ring[start:start+addressesSize])
+		tag := c.ring[start-added+addressesSize:]
+		binary.BigEndian.PutUint16(tag, cmp.Or(header.Hv1.Vlan_tpid, unix.ETH_P_8021Q))
+		binary.BigEndian.PutUint16(tag[2:], uint16(header.Hv1.Vlan_tci))
 	}
 	c.packet = packets.Packet{
 		Time: time.Unix(int64(header.Sec), int64(header.Nsec)), Link: c.config.Interface.Link, Interface: c.interfaceName(from.Ifindex),
@@ -106,6 +108,7 @@ func (c *Capture) readFrame() {
 	c.read++
 }
 
+// putCooked writes the header of packets.Cooked2.
 func putCooked(header []byte, from *unix.RawSockaddrLinklayer) {
 	clear(header)
 	binary.NativeEndian.PutUint16(header, from.Protocol) // already in network order

@@ -19,8 +19,6 @@ const (
 	blockSize = 2 * packets.MostSnap
 	// blockMilliseconds is how long the kernel keeps a block that is not full.
 	blockMilliseconds = 40
-	cookedSize        = 20
-	tagSize           = 4
 )
 
 // Open prepares a capture in the namespace.
@@ -87,7 +85,7 @@ func (c *Capture) mapRing() (err error) {
 	if err := cmp.Or(
 		unix.SetsockoptInt(c.socket, unix.SOL_PACKET, unix.PACKET_VERSION, unix.TPACKET_V3),
 		// Room before each packet for a header or a tag to be put on.
-		unix.SetsockoptInt(c.socket, unix.SOL_PACKET, unix.PACKET_RESERVE, cookedSize),
+		unix.SetsockoptInt(c.socket, unix.SOL_PACKET, unix.PACKET_RESERVE, packets.Cooked2.HeaderSize()),
 		unix.SetsockoptTpacketReq3(c.socket, unix.SOL_PACKET, unix.PACKET_RX_RING, &unix.TpacketReq3{
 			Block_size: blockSize, Block_nr: blocks, Frame_size: blockSize, Frame_nr: blocks, Retire_blk_tov: blockMilliseconds,
 		}),

@@ -24,26 +24,45 @@ type Sink struct {
 	Tracker *Tracker
 }
 
-// Record tells the script's records apart by how many values they have.
+// The values of a claim. The script's other records stop short: a tick's after the time, an exit's
+// after the process, and a close's after the inode.
+const (
+	timeValue = iota
+	pidValue
+	inodeValue
+	opensValue
+	namespaceValue
+	protocolValue
+	familyValue
+	localValues
+	remoteValues   = localValues + endValues
+	commandValue   = remoteValues + endValues
+	containerValue = commandValue + 1
+	podValue       = commandValue + 2
+
+	endValues = 4
+)
+
+// Record implements sink.Sink.
 func (s *Sink) Record(r *sink.Record) {
 	values := r.Actions[0].Values
-	e := event{at: values[0].Int}
-	switch len(values) {
-	case 1:
+	e := event{at: values[timeValue].Int}
+	switch last := len(values) - 1; last {
+	case timeValue:
 		s.Tracker.completeTo(e.at)
 		return
-	case 2:
+	case pidValue:
 		e.kind = exited
-	case 3:
-		e.kind, e.inode = closed, uint64(values[2].Int)
+	case inodeValue:
+		e.kind, e.inode = closed, uint64(values[inodeValue].Int)
 	default:
 		const familyIPv6 = 10
-		is6 := values[6].Int == familyIPv6
-		e.kind, e.inode, e.opens = claimed, uint64(values[2].Int), values[3].Int != 0
-		e.key = newKey(uint64(values[4].Int), layers.IPProtocol(values[5].Int), endOf(is6, values[7:]), endOf(is6, values[11:]))
-		e.owner = &packets.Owner{PID: int(values[1].Int), Command: string(values[15].Bytes), Container: string(values[16].Bytes), Pod: string(values[17].Bytes)}
+		is6, text := values[familyValue].Int == familyIPv6, func(i int) string { return string(values[i].Bytes) }
+		e.kind, e.inode, e.opens = claimed, uint64(values[inodeValue].Int), values[opensValue].Int != 0
+		e.key = newKey(uint64(values[namespaceValue].Int), layers.IPProtocol(values[protocolValue].Int), endOf(is6, values[localValues:]), endOf(is6, values[remoteValues:]))
+		e.owner = &packets.Owner{PID: int(values[pidValue].Int), Command: text(commandValue), Container: text(containerValue), Pod: text(podValue)}
 	}
-	e.pid = int(values[1].Int)
+	e.pid = int(values[pidValue].Int)
 	s.Tracker.add(e)
 }
 

@@ -4,7 +4,8 @@
  */
 
 /* Who last claimed a socket. A clash of two sockets costs only another record. */
-uint64_t claims[16384];
+inline int CLAIMS = 16384;
+uint64_t claims[CLAIMS];
 
 self struct sock *opening;
 self int64_t since;
@@ -21,6 +22,7 @@ inline struct sock *if_internet[struct sock *S] =
 inline struct sock_common *common = &this->socket->__sk_common;
 /* A ping's ID serves as its port. That of a raw socket shows only in its packets. */
 inline uint16_t local_port = ntohs(this->socket->sk_type == SOCK_RAW ? this->echo : ((struct inet_sock *)this->socket)->inet_sport);
+/* The socket, the process, and which of its programs that is. A PID has 22 bits. */
 inline uint64_t stamp = this->inode << 32 | (curthread->self_exec_id & 0x3ff) << 22 | pid;
 inline uint64_t half[struct in6_addr *A, int i] = common->skc_family == AF_INET6 ? ((uint64_t *)A)[i] : 0;
 
@@ -84,8 +86,8 @@ syscall::close:entry
 /this->socket != NULL/
 {
 	this->inode = (uint64_t)this->socket->sk_socket->file->f_inode->i_ino;
-	if (claims[this->inode & 16383] == stamp) {
-		claims[this->inode & 16383] = 0;
+	if (claims[this->inode & (CLAIMS - 1)] == stamp) {
+		claims[this->inode & (CLAIMS - 1)] = 0;
 	}
 	printf("close %d %d %d", walltimestamp, pid, this->inode);
 }
@@ -96,9 +98,9 @@ syscall::sendfile:entry, syscall::accept*:, syscall::bind:return, syscall::liste
 /this->socket != NULL && local_port != 0 && this->socket->sk_socket != NULL/
 {
 	this->inode = (uint64_t)this->socket->sk_socket->file->f_inode->i_ino;
-	this->isNews = this->opens || claims[this->inode & 16383] != stamp;
+	this->isNews = this->opens || claims[this->inode & (CLAIMS - 1)] != stamp;
 	if (this->isNews) {
-		claims[this->inode & 16383] = stamp;
+		claims[this->inode & (CLAIMS - 1)] = stamp;
 		printf("claim %d %d %d %d %d %d %d %d %d %d %d %d %d %d %d %s %s %s", this->opens ? this->when : walltimestamp, pid, this->inode,
 		    this->opens, common->skc_net.net->ns.inum, this->socket->sk_protocol, common->skc_family,
 		    local_port, common->skc_rcv_saddr, half[&common->skc_v6_rcv_saddr, 0], half[&common->skc_v6_rcv_saddr, 1],

@@ -3,6 +3,7 @@ package show
 import (
 	"cmp"
 	"encoding/binary"
+	"net"
 	"strings"
 
 	"github.com/gopacket/gopacket/layers"
@@ -64,9 +65,10 @@ var icmp6Names = map[uint8]string{
 }
 
 func (s *Printer) icmp6() {
+	const withTarget = decode.ICMPSize + net.IPv6len
 	var icmp layers.ICMPv6
 	data := s.Segment.Bytes
-	if len(data) < 8 || !decode.Into(&icmp, data) {
+	if len(data) < decode.ICMPSize || !decode.Into(&icmp, data) {
 		s.print(" [|icmp6]")
 		return
 	}
@@ -75,10 +77,10 @@ func (s *Printer) icmp6() {
 	switch {
 	case kind == layers.ICMPv6TypeEchoRequest || kind == layers.ICMPv6TypeEchoReply:
 		s.printf(", id %d, seq %d", binary.BigEndian.Uint16(data[4:]), binary.BigEndian.Uint16(data[6:]))
-	case kind == layers.ICMPv6TypeNeighborSolicitation && len(data) >= 24:
-		s.printf(", who has %v", addressAt(data, 8, 16))
-	case kind == layers.ICMPv6TypeNeighborAdvertisement && len(data) >= 24:
-		s.printf(", tgt is %v", addressAt(data, 8, 16))
+	case kind == layers.ICMPv6TypeNeighborSolicitation && len(data) >= withTarget:
+		s.printf(", who has %v", address(data[decode.ICMPSize:withTarget]))
+	case kind == layers.ICMPv6TypeNeighborAdvertisement && len(data) >= withTarget:
+		s.printf(", tgt is %v", address(data[decode.ICMPSize:withTarget]))
 	case kind == layers.ICMPv6TypeMLDv2MulticastListenerReportMessageV2:
 		s.printf(", %d group record(s)", binary.BigEndian.Uint16(data[6:]))
 	case kind == layers.ICMPv6TypePacketTooBig:

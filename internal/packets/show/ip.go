@@ -120,7 +120,7 @@ func (s *Printer) rightChecksum(stated uint16) (sum uint16, known bool) {
 	return gopacket.FoldChecksum(gopacket.ComputeChecksum(s.Segment.Bytes, gopacket.ComputeChecksum(pseudo, uint32(^stated)))), true
 }
 
-func addressAt(data []byte, offset, size int) netip.Addr {
-	address, _ := netip.AddrFromSlice(data[offset:][:size])
-	return address
+func address(bytes []byte) netip.Addr {
+	a, _ := netip.AddrFromSlice(bytes)
+	return a
 }

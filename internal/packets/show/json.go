@@ -81,7 +81,7 @@ func (s *Printer) addLink(line *packetLine, link packets.Link) {
 	if link == packets.Ethernet {
 		line.From.MAC, line.To.MAC = s.Ethernet.SrcMAC.String(), s.Ethernet.DstMAC.String()
 	}
-	if isCooked(link) {
+	if link.IsCooked() {
 		if line.Direction = "in"; s.direction() == "Out" {
 			line.Direction = "out"
 		}

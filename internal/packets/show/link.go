@@ -2,7 +2,6 @@ package show
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"net"
 
@@ -17,8 +16,6 @@ var typeNames = map[layers.EthernetType]string{
 	0x8864: "PPPoE S", 0x888e: "EAPOL", 0x88a8: "802.1Q-QinQ", 0x88cc: "LLDP", 0x9100: "802.1Q-9100",
 }
 
-func isCooked(link packets.Link) bool { return link == packets.Cooked1 || link == packets.Cooked2 }
-
 func (s *Printer) direction() string {
 	if names := []string{"In", "B", "M", "P", "Out"}; int(s.Cooked.PacketType) < len(names) {
 		return names[s.Cooked.PacketType]
@@ -32,13 +29,14 @@ func (s *Printer) link(p *packets.Packet) {
 		return
 	}
 	if p.Link == packets.Cooked2 {
+		const interfaceWidth = 5
 		start := len(s.line)
 		s.untrusted(cmp.Or(p.Interface, fmt.Sprint("if", s.Cooked.InterfaceIndex)))
-		s.printf("%*s %-3s ", max(start+5-len(s.line), 0), "", s.direction())
+		s.printf("%*s %-3s ", max(start+interfaceWidth-len(s.line), 0), "", s.direction())
 	}
 	// Where no more is said of a packet, its link header is all that there is to show.
 	known := s.Type == layers.EthernetTypeIPv4 || s.Type == layers.EthernetTypeIPv6 || s.Type == layers.EthernetTypeARP
-	named := (s.LinkHeader || !known) && (p.Link == packets.Ethernet || isCooked(p.Link))
+	named := (s.LinkHeader || !known) && (p.Link == packets.Ethernet || p.Link.IsCooked())
 	if named {
 		s.linkHeader(p)
 	}
@@ -60,7 +58,6 @@ func (s *Printer) linkHeader(p *packets.Packet) {
 		outer = s.Ethernet.EthernetType
 	case packets.Cooked1:
 		s.printf("%3s %v ", s.direction(), s.Cooked.Addr)
-		outer = layers.EthernetType(binary.BigEndian.Uint16(p.Data[14:]))
 	default:
 		if s.printf("ifindex %d ", s.Cooked.InterfaceIndex); len(s.Cooked.Addr) > 0 {
 			s.printf("%v ", s.Cooked.Addr)

@@ -26,6 +26,16 @@ type Options struct {
 	JSON             bool
 }
 
+// The values of Options.Clock.
+const (
+	timeOfDay = iota
+	noTime
+	since1970
+	sincePrevious
+	dateAndTime
+	sinceFirst
+)
+
 // Printer prints the packets of one capture.
 type Printer struct {
 	Options
@@ -84,15 +94,16 @@ func (s *Printer) clock(now time.Time) {
 		s.printf("%c%02d:%02d:%02d.%06d ", sign, d/time.Hour, d/time.Minute%60, d/time.Second%60, d/time.Microsecond%1e6)
 	}
 	switch s.Clock {
-	case 0:
+	case timeOfDay:
 		s.line = now.AppendFormat(s.line, "15:04:05.000000 ")
-	case 2:
+	case noTime:
+	case since1970:
 		s.printf("%d.%06d ", now.Unix(), now.Nanosecond()/1000)
-	case 3:
+	case sincePrevious:
 		elapsed(s.previous)
-	case 4:
+	case dateAndTime:
 		s.line = now.AppendFormat(s.line, "2006-01-02 15:04:05.000000 ")
-	case 5:
+	case sinceFirst:
 		elapsed(s.first)
 	}
 	s.previous = now

@@ -22,7 +22,8 @@ func (s *Printer) udp() {
 			s.printf("[bad udp cksum 0x%04x -> 0x%04x!] ", u.Checksum, sum)
 		}
 	}
-	isDNS := func(port layers.UDPPort) bool { return port == 53 || port == 5353 }
+	const dns, multicastDNS = 53, 5353
+	isDNS := func(port layers.UDPPort) bool { return port == dns || port == multicastDNS }
 	if !s.Quiet && (isDNS(u.SrcPort) || isDNS(u.DstPort)) {
 		if message := new(layers.DNS); decode.Into(message, s.Payload.Bytes) {
 			s.dns(message)
@@ -76,7 +77,7 @@ func (s *Printer) domain(name []byte) {
 func (s *Printer) answer(record *layers.DNSResourceRecord) {
 	switch s.printf(" %s", typeName(record.Type)); record.Type {
 	case layers.DNSTypeA, layers.DNSTypeAAAA:
-		s.printf(" %v", addressAt(record.IP, 0, len(record.IP)))
+		s.printf(" %v", address(record.IP))
 	case layers.DNSTypeCNAME:
 		s.domain(record.CNAME)
 	case layers.DNSTypeNS:

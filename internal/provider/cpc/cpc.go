@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	firstID     = 600
-	maxCounters = 400
+	firstID     = provider.FirstCounterID
+	maxCounters = provider.FirstSyscallID - firstID
 
 	hardware, software, raw = 0, 1, 4 // perf_event_attr's types
 	// leastCount keeps a counter of something that is always happening from taking over its CPU.

@@ -20,9 +20,10 @@ import (
 
 const (
 	core    = "vmlinux"
-	firstID = 100_000
-	maxIDs  = 900_000
+	firstID = provider.FirstFunctionID
+	maxIDs  = provider.FirstUserID - firstID
 
+	// maxTrampolines is the most probes that get one each, since each takes a while to attach.
 	maxTrampolines = 16
 	// maxOneByOne bounds a run on a kernel without batches, which takes a while to remove each.
 	maxOneByOne = 1000

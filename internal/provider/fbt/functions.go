@@ -101,11 +101,15 @@ func absence(name string, all []*function) error {
 		}
 	}
 	slices.SortStableFunc(near, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-	near = slices.DeleteFunc(append([]string{successors[name], spell.Nearest(name, slices.Values(names))}, near...),
-		func(other string) bool { return !slices.Contains(names, other) })
+	var nearest []string
+	for _, other := range append([]string{successors[name], spell.Nearest(name, slices.Values(names))}, near...) {
+		if len(nearest) < most && !slices.Contains(nearest, other) && slices.Contains(names, other) {
+			nearest = append(nearest, other)
+		}
+	}
 	message := fmt.Sprintf("this kernel has no function %s that can be probed: it was inlined or renamed, or its module is not loaded", name)
-	if near = slices.Compact(near); len(near) > 0 {
-		message += "; the nearest are " + strings.Join(near[:min(len(near), most)], ", ")
+	if len(nearest) > 0 {
+		message += "; the nearest are " + strings.Join(nearest, ", ")
 	}
 	return errors.New(message)
 }

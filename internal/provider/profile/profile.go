@@ -16,7 +16,7 @@ import (
 const (
 	// minPeriod keeps a timer from taking a CPU away from its work.
 	minPeriod = 100 * time.Microsecond
-	firstID   = 4
+	firstID   = provider.FirstTimerID
 	maxTimers = 500
 )
 

@@ -26,8 +26,8 @@ const (
 	Words        = MemberWord + event.MaxValues
 )
 
-// firstID is past those of the timers.
-const firstID = 1000
+// firstID is past those of the timers, which a trace shares with a live run.
+const firstID = provider.FirstSyscallID
 
 // Probes is all that a header offers.
 type Probes struct {
@@ -183,7 +183,7 @@ func (t timers) Match(d provider.Description) ([]*provider.Probe, error) {
 	case len(found) > 0 || !asked:
 		return found, err
 	case len(t.samples) == 0:
-		return nil, fmt.Errorf("%s", strings.TrimSuffix("the trace has no samples; "+t.advice, "; "))
+		return nil, errors.New(strings.TrimSuffix("the trace has no samples; "+t.advice, "; "))
 	}
 	var names []string
 	for _, sample := range t.samples {

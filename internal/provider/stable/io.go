@@ -7,6 +7,9 @@ import (
 	"github.com/dowse/dowse/internal/provider"
 )
 
+// queuedBio is that of block_bio_queue, which had the queue before it until Linux 5.11.
+const queuedBio = "exists(args[1]) ? arg1 : arg0"
+
 func io() []definition {
 	// arg0 is the bio alone, for scripts to match on. The translators' has its outcome too.
 	args := takes("bufinfo_t *<__io_t", "devinfo_t *<__io_t", "fileinfo_t *<__io_t")
@@ -16,9 +19,8 @@ func io() []definition {
 	of := func(b base, when, bio, outcome string) source {
 		return on(b, when, bio, "(uint64_t)("+bio+") | ("+outcome+")")
 	}
-	const queued = "exists(args[1]) ? arg1 : arg0"
 	return []definition{
-		probe("start", args, of(raw("block_bio_queue"), "", queued, "0")),
+		probe("start", args, of(raw("block_bio_queue"), "", queuedBio, "0")),
 		probe("done", args,
 			of(biosOfRequest, "__completes[(struct bio *)arg2]", "arg2", "__IO_DONE | (arg1 ? __IO_FAILED : 0)"),
 			of(raw("block_bio_complete"), "", "arg1", "__IO_DONE | (args[1]->bi_status ? __IO_FAILED : 0)")),

@@ -8,7 +8,7 @@ func vminfo() []definition {
 	once := func(b base, when string) source { return on(b, when, "1") }
 	const protection = "arg2 & 1" // of x86's error code
 	transfer := func(name, direction, amount string) definition {
-		const bio = "((struct bio *)(exists(args[1]) ? arg1 : arg0))"
+		const bio = "((struct bio *)(" + queuedBio + "))"
 		return probe(name, args, on(raw("block_bio_queue"), "__pages["+bio+"] && __direction["+bio+"] == "+direction, strings.ReplaceAll(amount, "$", bio)))
 	}
 	return []definition{

@@ -11,8 +11,9 @@ func proc() []definition {
 		reason    = "__exit_reason[curthread->exit_code]"
 		ignored   = "arg4 == 1" // TRACE_SIGNAL_IGNORED
 		// However a process ends, its threads are given SIGKILL. A signal that dumps core has been seen already.
-		fatal    = "(curthread->signal->group_exit_code & 0x7f)"
-		isKilled = isProcess + " && (" + fatal + " > 31 || !(0x830009f9 >> " + fatal + " & 1))"
+		fatal     = "(curthread->signal->group_exit_code & 0x7f)"
+		dumpsCore = "0x830009f9" // a bit for each such signal, and for none
+		isKilled  = isProcess + " && (" + fatal + " > 31 || !(" + dumpsCore + " >> " + fatal + " & 1))"
 	)
 	// A new thread's first act is to return from the call that made it.
 	born := syscalls("return", "*fork", "clone*")
@@ -32,7 +33,8 @@ func proc() []definition {
 			or(on(raw("sched_process_exit"), "curthread->signal->live.counter == 0", reason)),
 		probe("signal-send", takes(thread, process, "int"), on(raw("signal_generate"), "!("+ignored+")", "arg2", "arg2", "arg0")),
 		probe("signal-discard", takes(thread, process, "int"), on(raw("signal_generate"), ignored, "arg2", "arg2", "arg0")),
-		probe("signal-handle", takes("int", "siginfo_t *<struct kernel_siginfo *", "void *"), on(raw("signal_deliver"), "arg0 != 9 || "+isKilled, "arg0 == 9 ? "+fatal+" : arg0", "arg1", "args[2]->sa.sa_handler")),
+		probe("signal-handle", takes("int", "siginfo_t *<struct kernel_siginfo *", "void *"),
+			on(raw("signal_deliver"), "arg0 != SIGKILL || "+isKilled, "arg0 == SIGKILL ? "+fatal+" : arg0", "arg1", "args[2]->sa.sa_handler")),
 		probe("signal-clear", takes("int"), on(syscalls("return", "rt_sigtimedwait*"), "arg0 > 0", "arg0")),
 		probe("fault", takes("int", "siginfo_t *<struct kernel_siginfo *"), on(raw("signal_generate"), "__is_fault[arg0, args[1]]", "arg0", "arg1")),
 	}
@@ -41,17 +43,17 @@ func proc() []definition {
 func sched() []definition {
 	const (
 		// sched_switch has whether it is a preemption, the thread that leaves and the one that comes.
-		sleeps  = "(!arg0 && __state_bits[args[1]] != 0)"
-		thisCPU = "cpuinfo_t *"
+		sleeps    = "(!arg0 && __state_bits[args[1]] != 0)"
+		preempted = "!" + sleeps + " && args[1]->pid != 0"
 	)
-	switches, queued := raw("sched_switch"), takes(thread, process, thisCPU, "int")
+	switches, queued := raw("sched_switch"), takes(thread, process, "cpuinfo_t *", "int")
 	enters := func(b base) source { return on(b, "", "arg0", "arg0", "__cpu(args[0]->wake_cpu)", "0") }
 	return []definition{
 		probe("sleep", nil, on(switches, sleeps)),
-		probe("preempt", nil, on(switches, "!"+sleeps+" && args[1]->pid != 0")),
+		probe("preempt", nil, on(switches, preempted)),
 		probe("wakeup", takes(thread, process), on(raw("sched_waking"), "", "arg0", "arg0")),
 		probe("enqueue", queued, enters(raw("sched_wakeup")), enters(raw("sched_wakeup_new")),
-			on(switches, "!"+sleeps+" && args[1]->pid != 0", "arg1", "arg1", "curcpu", "0")),
+			on(switches, preempted, "arg1", "arg1", "curcpu", "0")),
 		probe("dequeue", queued[:3], on(switches, "args[2]->pid != 0", "arg2", "arg2", "curcpu")),
 		probe("off-cpu", takes(thread, process), on(switches, "", "arg2", "arg2")),
 		probe("on-cpu", nil, on(raw("sched_exit_tp"), "arg0")).or(on(entry("finish_task_switch"), "")),

@@ -114,7 +114,7 @@ type family struct {
 
 // New returns the providers.
 func New(bases Bases) (providers []provider.Provider) {
-	const firstID, idsEach = 5000, 100
+	const firstID, idsEach = provider.FirstStableID, 100
 	for _, f := range []*family{
 		{name: "proc", definitions: proc()}, {name: "sched", definitions: sched()}, {name: "io", definitions: io()},
 		{name: "ip", definitions: ip()}, {name: "tcp", definitions: tcp()}, {name: "udp", definitions: udp()},

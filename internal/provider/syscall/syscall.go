@@ -17,7 +17,7 @@ import (
 	"github.com/dowse/dowse/internal/provider/syscall/table"
 )
 
-const firstID = 1000
+const firstID = provider.FirstSyscallID
 
 // Unknown is the function of the probes of every number that the tables lack.
 const Unknown = "unknown"

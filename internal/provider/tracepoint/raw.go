@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	firstRawID = firstFormattedID + idsEach
 	maxRawArgs = 12
 	// noSubsystem is the module of a tracepoint that records no fields, and so is not in tracefs.
 	noSubsystem = "vmlinux"
@@ -29,7 +28,7 @@ type Raw struct {
 // NewRaw returns it.
 func NewRaw() *Raw {
 	r := &Raw{declared: map[*btfscan.Scan]map[string]func() []btfscan.Value{}}
-	r.family = newFamily("rawtp", firstRawID, r.list, r.complete)
+	r.family = newFamily("rawtp", provider.FirstRawID, r.list, r.complete)
 	return r
 }
 

@@ -8,15 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dowse/dowse/internal/btfscan"
-	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/tracefs"
 )
 
 // idsEach is how many probes each of the two providers may have.
-const idsEach = 40000
+const idsEach = provider.FirstRawID - provider.FirstFormattedID
 
 // family is one view of the tracepoints.
 type family struct {
@@ -84,18 +82,6 @@ func absence(d provider.Description, all []*provider.Probe) error {
 		return fmt.Errorf("this kernel has no such tracepoint, or its module is not loaded%s", spell.Suggest(name, slices.Values(names)))
 	}
 	return nil
-}
-
-// findInModules asks the kernel's types, and then each module's, until one has the answer.
-func findInModules(found func(*btfscan.Scan) bool) {
-	if scan, err := kernel.Scan(""); err != nil || found(scan) {
-		return
-	}
-	for _, module := range kernel.TypedModules() {
-		if scan, err := kernel.Scan(module); err == nil && found(scan) {
-			return
-		}
-	}
 }
 
 func inLocks(name string) bool {

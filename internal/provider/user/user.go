@@ -29,7 +29,7 @@ import (
 	"github.com/dowse/dowse/internal/untrusted"
 )
 
-const firstID = 1_000_000
+const firstID = provider.FirstUserID
 
 // everyProcess stands for the PID in pid*.
 const everyProcess = 0

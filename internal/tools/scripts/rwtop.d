@@ -14,7 +14,7 @@
 
 syscall::read:return, syscall::readv:return, syscall::pread*:return, syscall::recvfrom:return, syscall::recvmsg:return,
 syscall::copy_file_range:return, syscall::splice:return, syscall::sendfile*:return
-/arg0 > 0 && traced/
+/arg0 > 0 && traced && !__has_peeked/
 {
 	@bytes[pid, execname, "read"] = sum(arg0);
 }

@@ -11,14 +11,10 @@
  * Cost: two probes at every read and write of any kind.
  */
 
-inline int MSG_PEEK = 2;
-inline int peeks = probefunc == "recvfrom" && arg3 & MSG_PEEK || probefunc == "recvmsg" && arg2 & MSG_PEEK;
-
 syscall::read:entry, syscall::readv:entry, syscall::recvfrom:entry, syscall::recvmsg:entry
-/traced && !peeks/
+/traced/
 {
 	self->socket = fd_tcp_socket[arg0];
-	self->sends = 0;
 }
 
 syscall::write:entry, syscall::writev:entry, syscall::sendto:entry, syscall::sendmsg:entry, syscall::sendfile:entry
@@ -34,11 +30,12 @@ syscall::write:return, syscall::writev:return, syscall::sendto:return, syscall::
 {
 	this->socket = self->socket;
 	self->socket = NULL;
-	if (arg0 > 0) {
+	if (arg0 > 0 && !__has_peeked) {
 		@bytes[pid, execname, tcp_socket_info[this->socket]->tcps_laddr, tcp_socket_info[this->socket]->tcps_lport,
 		    tcp_socket_info[this->socket]->tcps_raddr, tcp_socket_info[this->socket]->tcps_rport,
 		    self->sends ? "send" : "receive"] = sum(arg0);
 	}
+	self->sends = 0;
 }
 
 tick-${interval}ns, END

@@ -29,15 +29,18 @@ type bufferHeader struct {
 }
 
 func readBufferHeader(file damage.File, offset int64) (bufferHeader, error) {
-	const wideCPU, compressed = 0x20, 0x40
+	const (
+		savedAt, cpuAt, filledAt, flagsAt = 4, 40, 48, 52
+		wideCPU, compressed               = 0x20, 0x40
+	)
 	var raw [bufferHeaderSize]byte
 	if err := damage.ReadInto(file, offset, raw[:], "a buffer's header"); err != nil {
 		return bufferHeader{}, err
 	}
-	size, filled, flags := le.Uint32(raw[:]), cmp.Or(le.Uint32(raw[48:]), le.Uint32(raw[4:])), le.Uint16(raw[52:])
-	h := bufferHeader{offset, int(size) - bufferHeaderSize, int(filled) - bufferHeaderSize, uint16(raw[40]), flags&compressed != 0}
+	size, filled, flags := le.Uint32(raw[:]), cmp.Or(le.Uint32(raw[filledAt:]), le.Uint32(raw[savedAt:])), le.Uint16(raw[flagsAt:])
+	h := bufferHeader{offset, int(size) - bufferHeaderSize, int(filled) - bufferHeaderSize, uint16(raw[cpuAt]), flags&compressed != 0}
 	if flags&wideCPU != 0 {
-		h.cpu = le.Uint16(raw[40:])
+		h.cpu = le.Uint16(raw[cpuAt:])
 	}
 	switch {
 	case size < bufferHeaderSize || size > maxBuffer:

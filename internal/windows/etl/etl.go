@@ -37,7 +37,7 @@ func Claims(head []byte) bool {
 }
 
 func beginsTrace(records []byte) bool {
-	return len(records) >= 8 && layoutOf(records).style == kernelStyle && etw.Kind(le.Uint16(records[6:])) == etw.Header
+	return len(records) >= 8 && layoutOf(records).style == kernelStyle && etw.Kind(le.Uint16(records[kernelKindAt:])) == etw.Header
 }
 
 // New finds the buffers of a trace.

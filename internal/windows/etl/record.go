@@ -35,6 +35,15 @@ var layouts = [256]layout{
 
 const longestHeader = 80
 
+// Where fields are in a header: in all that have them, and then in each style.
+const (
+	threadAt, processAt, ticksAt, providerAt                           = 8, 12, 16, 24
+	perfInfoTicksAt                                                    = 8
+	kernelSizeAt, kernelKindAt                                         = 4, 6
+	classicOpcodeAt, classicVersionAt                                  = 4, 6
+	manifestFlagsAt, manifestIDAt, manifestVersionAt, manifestOpcodeAt = 4, 40, 42, 45
+)
+
 func layoutOf(data []byte) layout {
 	const typed, message = 0xc0, 0x90
 	switch {
@@ -50,9 +59,9 @@ func layoutOf(data []byte) layout {
 func (l layout) ticks(header []byte) (int64, bool) {
 	switch l.style {
 	case perfInfoStyle:
-		return int64(le.Uint64(header[8:])), true
+		return int64(le.Uint64(header[perfInfoTicksAt:])), true
 	case kernelStyle, classicStyle, manifestStyle:
-		return int64(le.Uint64(header[16:])), true
+		return int64(le.Uint64(header[ticksAt:])), true
 	}
 	return 0, false
 }
@@ -73,16 +82,16 @@ func readRecord(r *etw.Record, data []byte) (size int, err error) {
 	}
 	r.Kind, r.Pointer, r.TID, r.PID = etw.Other, l.pointer, etw.Unknown, etw.Unknown
 	if l.style != perfInfoStyle && l.style != opaqueStyle {
-		r.TID, r.PID = le.Uint32(data[8:]), le.Uint32(data[12:])
+		r.TID, r.PID = le.Uint32(data[threadAt:]), le.Uint32(data[processAt:])
 	}
 	switch size = int(le.Uint16(data)); l.style {
 	case kernelStyle, perfInfoStyle:
-		r.Version, size, r.Kind = data[0], int(le.Uint16(data[4:])), etw.Kind(le.Uint16(data[6:]))
+		r.Version, size, r.Kind = data[0], int(le.Uint16(data[kernelSizeAt:])), etw.Kind(le.Uint16(data[kernelKindAt:]))
 		start += 8 * int(data[1]&7+data[1]>>7) // hardware counters, and an index of precise samples
 	case classicStyle:
-		r.Version, r.Kind = data[6], etw.KindOf(etw.ReadGUID(data[24:]), 0, data[4])
+		r.Version, r.Kind = data[classicVersionAt], etw.KindOf(etw.ReadGUID(data[providerAt:]), 0, data[classicOpcodeAt])
 	case manifestStyle:
-		r.Version, r.Kind = data[42], etw.KindOf(etw.ReadGUID(data[24:]), le.Uint16(data[40:]), data[45])
+		r.Version, r.Kind = data[manifestVersionAt], etw.KindOf(etw.ReadGUID(data[providerAt:]), le.Uint16(data[manifestIDAt:]), data[manifestOpcodeAt])
 		start = skipExtensions(data, start)
 	}
 	if size < start || size > len(data) {
@@ -94,13 +103,13 @@ func readRecord(r *etw.Record, data []byte) (size int, err error) {
 
 // skipExtensions passes the chain of items, such as a stack, that may follow an EVENT_HEADER.
 func skipExtensions(data []byte, at int) int {
-	const itemHeaderSize = 8
-	for more := data[4]&1 != 0; more; {
+	const moreAt, sizeAt, itemHeaderSize = 4, 6, 8
+	for more := data[manifestFlagsAt]&1 != 0; more; {
 		if at+itemHeaderSize > len(data) {
 			return at + itemHeaderSize
 		}
-		more = data[at+4]&1 != 0
-		at += (itemHeaderSize + int(le.Uint16(data[at+6:])) + 7) &^ 7
+		more = data[at+moreAt]&1 != 0
+		at += (itemHeaderSize + int(le.Uint16(data[at+sizeAt:])) + 7) &^ 7
 	}
 	return at
 }

@@ -17,7 +17,7 @@ func (r *Record) Image() (i Image, err error) {
 		i.Stamp = c.u32()
 	case r.Version >= 2:
 		i.Checksum, i.Stamp = c.u32(), c.u32()
-		c.take(4 + int(r.Pointer) + 16)
+		c.take(4 + int(r.Pointer) + 16) // its default base, between reserved fields
 	}
 	i.Path = c.wide()
 	return i, c.end("an image")
@@ -48,7 +48,7 @@ type Method struct {
 func (r *Record) Method() (m Method, err error) {
 	c := r.fields()
 	_, m.Module, m.Start, m.Size = c.u64(), c.u64(), c.u64(), uint64(c.u32())
-	c.take(8)
+	c.take(8) // its token and flags
 	if m.Name = c.wide(); m.Name != "" {
 		m.Name += "."
 	}
@@ -60,7 +60,7 @@ func (r *Record) Method() (m Method, err error) {
 func (r *Record) AssemblyModule() (module uint64, path string, err error) {
 	c := r.fields()
 	module = c.u64()
-	c.take(16)
+	c.take(16) // its assembly and flags
 	path = c.wide()
 	return module, path, c.end("a .NET module")
 }

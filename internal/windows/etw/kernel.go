@@ -20,11 +20,11 @@ func (r *Record) Session() (s Session, err error) {
 	const timeZoneSize, systemTime, cycleCounter = 176, 2, 3
 	c := r.fields()
 	s.BufferSize = c.u32()
-	c.take(8)
+	c.take(8) // versions
 	s.CPUs, s.End = c.u32(), fileTime(c.u64())
-	c.take(8)
+	c.take(8) // the timer's resolution, and the most that the file may hold
 	s.Mode, s.Buffers = c.u32(), c.u32()
-	c.take(8)
+	c.take(8) // the first buffers, and the size of a pointer
 	s.Pointer, s.EventsLost = r.Pointer, c.u32()
 	megahertz := c.u32()
 	c.take(2*int(r.Pointer) + timeZoneSize)
@@ -110,7 +110,7 @@ const (
 func (r *Record) Switch() (s Switch, err error) {
 	c := r.fields()
 	s.New, s.Old, s.NewPriority, s.OldPriority = c.u32(), c.u32(), c.u8(), c.u8()
-	c.take(4)
+	c.take(4) // the C-state, and why the old one waits
 	s.OldState = c.u8()
 	return s, c.end("a context switch")
 }
@@ -231,7 +231,7 @@ func (r *Record) FileOperation() (f FileOperation, err error) {
 	if transfers {
 		f.Size = c.u32()
 	} else if r.Kind == FileOpen {
-		c.take(12)
+		c.take(12) // options, attributes and sharing
 		f.Path = c.wide()
 	}
 	return f, c.end("a file")

@@ -35,6 +35,9 @@ type System struct {
 	KernelFiles      []string      // those that serve system calls
 }
 
+// liveNameSize is the room for execname, since the longest is not known beforehand.
+const liveNameSize = 128
+
 type live struct {
 	*decoder
 	logger      Logger
@@ -55,7 +58,7 @@ func Live(logger Logger, targets []int, warn func(string)) event.Source {
 	}
 	system := logger.System() // again, since fetching the PDBs may have taken long
 	l.startTicks, l.frequency, l.period, l.switches = system.Ticks, system.Frequency, system.Period, true
-	l.header.NameSize = 128
+	l.header.NameSize = liveNameSize
 	l.stackPatience, l.transferPatience = system.Frequency, 30*system.Frequency
 	l.header.CPUs, l.header.Targets, l.header.Start = system.CPUs, targets, max(scale(uint64(system.Ticks), uint64(system.Frequency)), 1)
 	l.header.WallOffset = system.Now.UnixNano() - int64(l.header.Start)

@@ -1,6 +1,7 @@
 package symfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"math/bits"
@@ -9,6 +10,8 @@ import (
 )
 
 const msfMagic = "Microsoft C/C++ MSF 7.00\r\n\x1aDS\x00\x00\x00"
+
+const portableMagic = "BSJB"
 
 // ErrPortable refuses the kind of PDB that describes .NET's intermediate code.
 var ErrPortable = errors.New("it is a portable PDB, which names no machine code")
@@ -26,25 +29,26 @@ type stream struct {
 }
 
 func openMSF(file damage.File) (*msf, error) {
-	super, err := damage.Read(file, 0, 52, "the PDB's header")
+	const blockSizeAt, directorySizeAt, headerSize = 32, 44, 52
+	super, err := damage.Read(file, 0, headerSize, "the PDB's header")
 	switch {
 	case err != nil:
 		return nil, err
-	case string(super[:4]) == "BSJB":
+	case bytes.HasPrefix(super, []byte(portableMagic)):
 		return nil, ErrPortable
-	case string(super[:32]) != msfMagic:
+	case string(super[:len(msfMagic)]) != msfMagic:
 		return nil, damage.At(0, "it does not begin as a PDB of version 7 does")
 	}
-	m := &msf{file: file, blockSize: int64(le.Uint32(super[32:]))}
+	m := &msf{file: file, blockSize: int64(le.Uint32(super[blockSizeAt:]))}
 	if m.blockSize < 512 || m.blockSize > 1<<16 || bits.OnesCount64(uint64(m.blockSize)) != 1 {
-		return nil, damage.At(32, "a block cannot have %d bytes", m.blockSize)
+		return nil, damage.At(blockSizeAt, "a block cannot have %d bytes", m.blockSize)
 	}
-	directory := stream{size: int64(le.Uint32(super[44:]))}
+	directory := stream{size: int64(le.Uint32(super[directorySizeAt:]))}
 	if directory.size < 4 || directory.size > file.Size() {
-		return nil, damage.At(44, "the directory cannot have %d bytes in a file of %d", directory.size, file.Size())
+		return nil, damage.At(directorySizeAt, "the directory cannot have %d bytes in a file of %d", directory.size, file.Size())
 	}
 	list := stream{size: m.listSize(directory.size)}
-	if list.blocks, err = damage.Read(file, 52, m.listSize(list.size), "the place of the directory"); err != nil {
+	if list.blocks, err = damage.Read(file, headerSize, m.listSize(list.size), "the place of the directory"); err != nil {
 		return nil, err
 	}
 	if directory.blocks, err = m.read(list, "the place of the directory"); err != nil {
@@ -81,9 +85,11 @@ func (m *msf) readDirectory(directory stream, entries []byte) error {
 	return nil
 }
 
+const noStream = 0xffff
+
 // stream is empty if there is none of that number.
 func (m *msf) stream(number uint16) stream {
-	if int(number) >= len(m.streams) || number == 0xffff {
+	if int(number) >= len(m.streams) || number == noStream {
 		return stream{}
 	}
 	return m.streams[number]

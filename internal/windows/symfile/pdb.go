@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/pe"
+	"encoding/binary"
 	"slices"
 
 	"github.com/dowse/dowse/internal/windows/damage"
@@ -11,10 +12,28 @@ import (
 )
 
 const (
-	infoStream    = 1
-	indexStream   = 3 // the DBI stream, which says where the others are
-	indexHeadSize = 64
+	infoStream  = 1
+	indexStream = 3 // the DBI stream, which says where the others are
 )
+
+// identity is how the info stream begins.
+type identity struct {
+	_, _, Age uint32
+	GUID      etw.GUID
+}
+
+// indexHeader is how the index begins. Its parts follow in the order of their sizes, but for the last two.
+type indexHeader struct {
+	_, _, Age              uint32
+	_                      [4]uint16
+	Symbols, _             uint16 // the stream of the public ones
+	ModulesSize            uint32
+	OtherSizes             [4]uint32
+	_                      uint32
+	ExtrasSize, EditedSize uint32
+	_, Machine             uint16
+	_                      uint32
+}
 
 // PDB is a file of symbols.
 type PDB struct {
@@ -22,7 +41,8 @@ type PDB struct {
 	Age  uint32
 
 	*msf
-	index    []byte
+	header   indexHeader
+	parts    []byte // of the index
 	sections []section
 	symbols  []Symbol
 }
@@ -33,13 +53,14 @@ func OpenPDB(file damage.File) (*PDB, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, infoErr := m.readAtLeast(m.stream(infoStream), 28, "the PDB's identity")
-	index, indexErr := m.readAtLeast(m.stream(indexStream), indexHeadSize, "the index of debug information")
+	info, infoErr := m.readAtLeast(m.stream(infoStream), int64(binary.Size(identity{})), "the PDB's identity")
+	index, indexErr := m.readAtLeast(m.stream(indexStream), int64(binary.Size(indexHeader{})), "the index of debug information")
 	if err := cmp.Or(infoErr, indexErr); err != nil {
 		return nil, err
 	}
+	id, header := record[identity](info), record[indexHeader](index)
 	// Tools that edit a PDB raise the age in its identity; that of the index stays the image's.
-	return &PDB{GUID: etw.ReadGUID(info[12:]), Age: cmp.Or(le.Uint32(index[8:]), le.Uint32(info[8:])), msf: m, index: index}, nil
+	return &PDB{GUID: id.GUID, Age: cmp.Or(header.Age, id.Age), msf: m, header: header, parts: index[binary.Size(header):]}, nil
 }
 
 // Functions reads the public symbols, and the private ones unless they were stripped.
@@ -62,7 +83,7 @@ func (p *PDB) Functions() (Table, error) {
 	sections, sectionsErr := p.read(headers, "the table of sections")
 	moves, movesErr := p.read(extra(movesToSource), "the map of moved code")
 	p.sections, p.symbols = readSections(sections), nil
-	if err := cmp.Or(sectionsErr, movesErr, p.readSymbols(p.stream(le.Uint16(p.index[20:])), 0), p.readModules(modules)); err != nil {
+	if err := cmp.Or(sectionsErr, movesErr, p.readSymbols(p.stream(p.header.Symbols), 0), p.readModules(modules)); err != nil {
 		return Table{}, err
 	}
 	table := newTable(p.symbols)
@@ -76,27 +97,26 @@ func (p *PDB) Functions() (Table, error) {
 // splitIndex returns the first and the last of the index's parts: the object files, and the numbers
 // of further streams.
 func (p *PDB) splitIndex() (modules, extras []byte, err error) {
-	rest := p.index[indexHeadSize:]
-	for i, field := range []int64{24, 28, 32, 36, 40, 52, 48} {
-		size := le.Uint32(p.index[field:])
-		if int64(size) > int64(len(rest)) {
-			return nil, nil, p.damaged(p.stream(indexStream), field, "a part of %d bytes runs past the end of the index", size)
-		}
-		if extras, rest = rest[:size], rest[size:]; i == 0 {
-			modules = extras
-		}
+	h := &p.header
+	extrasAt := int64(h.ModulesSize) + int64(h.EditedSize)
+	for _, size := range h.OtherSizes {
+		extrasAt += int64(size)
 	}
-	return modules, extras, nil
+	end := extrasAt + int64(h.ExtrasSize)
+	if end > int64(len(p.parts)) {
+		return nil, nil, p.damaged(p.stream(indexStream), 0, "parts of %d bytes run past the end of the index", end)
+	}
+	return p.parts[:h.ModulesSize], p.parts[extrasAt:end], nil
 }
 
 func (p *PDB) readModules(modules []byte) error {
-	const fixedSize, signatureSize = 64, 4
+	const streamAt, symbolsSizeAt, fixedSize, signatureSize = 34, 36, 64, 4
 	seen := map[uint16]bool{}
 	for at := 0; at+fixedSize <= len(modules); at = (at + 3) &^ 3 {
-		if number := le.Uint16(modules[at+34:]); !seen[number] {
+		if number := le.Uint16(modules[at+streamAt:]); !seen[number] {
 			seen[number] = true
 			symbols := p.stream(number)
-			symbols.size = min(symbols.size, int64(le.Uint32(modules[at+36:])))
+			symbols.size = min(symbols.size, int64(le.Uint32(modules[at+symbolsSizeAt:])))
 			if err := p.readSymbols(symbols, signatureSize); err != nil {
 				return err
 			}
@@ -111,22 +131,26 @@ func (p *PDB) readModules(modules []byte) error {
 
 // readSymbols takes the functions from a row of CodeView records.
 func (p *PDB) readSymbols(s stream, at int) error {
-	const public, local, global, localByID, globalByID = 0x110e, 0x110f, 0x1110, 0x1146, 0x1147
+	const (
+		public, local, global, localByID, globalByID = 0x110e, 0x110f, 0x1110, 0x1146, 0x1147
+		publicPlaceAt, publicNameAt                  = 4, 10
+		lengthAt, placeAt, nameAt                    = 12, 28, 35 // in the others
+	)
 	data, err := p.read(s, "a stream of symbols")
-	for x86 := le.Uint16(p.index[58:]) == pe.IMAGE_FILE_MACHINE_I386; err == nil && at+4 <= len(data); {
+	for x86 := p.header.Machine == pe.IMAGE_FILE_MACHINE_I386; err == nil && at+4 <= len(data); {
 		size, kind := int(le.Uint16(data[at:])), le.Uint16(data[at+2:])
 		if size < 2 || at+2+size > len(data) {
 			return p.damaged(s, int64(at), "a symbol cannot have %d bytes", size)
 		}
 		switch fields := data[at+4 : at+2+size]; {
-		case kind == public && len(fields) > 10:
-			if symbol, isCode := p.place(fields[4:]); isCode {
-				symbol.Name = undecorate(beforeZero(fields[10:]), x86)
+		case kind == public && len(fields) > publicNameAt:
+			if symbol, isCode := p.place(fields[publicPlaceAt:]); isCode {
+				symbol.Name = undecorate(beforeZero(fields[publicNameAt:]), x86)
 				p.symbols = append(p.symbols, symbol)
 			}
-		case (kind == local || kind == global || kind == localByID || kind == globalByID) && len(fields) > 35:
-			if symbol, isCode := p.place(fields[28:]); isCode {
-				symbol.Name, symbol.End, symbol.measured = beforeZero(fields[35:]), symbol.Start+le.Uint32(fields[12:]), true
+		case (kind == local || kind == global || kind == localByID || kind == globalByID) && len(fields) > nameAt:
+			if symbol, isCode := p.place(fields[placeAt:]); isCode {
+				symbol.Name, symbol.End, symbol.measured = beforeZero(fields[nameAt:]), symbol.Start+le.Uint32(fields[lengthAt:]), true
 				p.symbols = append(p.symbols, symbol)
 			}
 		}

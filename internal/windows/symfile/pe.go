@@ -3,6 +3,7 @@ package symfile
 import (
 	"cmp"
 	"debug/pe"
+	"encoding/binary"
 
 	"github.com/dowse/dowse/internal/windows/damage"
 	"github.com/dowse/dowse/internal/windows/etw"
@@ -21,7 +22,7 @@ type imageReader struct {
 	file        damage.File
 	machine     uint16
 	sections    []section
-	directories []byte
+	directories [16]pe.DataDirectory
 	headerAt    int64
 }
 
@@ -40,29 +41,45 @@ func ReadImage(file damage.File) (*Image, error) {
 	return image, nil
 }
 
+// dosHeader is what matters of IMAGE_DOS_HEADER.
+type dosHeader struct {
+	Magic    [2]byte
+	_        [58]byte
+	HeaderAt uint32
+}
+
+type peHeader struct {
+	Magic [4]byte
+	pe.FileHeader
+}
+
 func (r *imageReader) readHeaders(image *Image) error {
-	stub, err := damage.Read(r.file, 0, 64, "the DOS header")
-	if err != nil || string(stub[:2]) != "MZ" {
+	const leastOptional, wideMagic = 96, 0x20b
+	data, err := damage.Read(r.file, 0, int64(binary.Size(dosHeader{})), "the DOS header")
+	stub := record[dosHeader](data)
+	if err != nil || string(stub.Magic[:]) != "MZ" {
 		return cmp.Or(err, damage.At(0, "a PE file begins with MZ"))
 	}
-	r.headerAt = int64(le.Uint32(stub[60:]))
-	header, err := damage.Read(r.file, r.headerAt, 24, "the PE header")
-	if err != nil || string(header[:4]) != "PE\x00\x00" {
+	r.headerAt = int64(stub.HeaderAt)
+	data, err = damage.Read(r.file, r.headerAt, int64(binary.Size(peHeader{})), "the PE header")
+	header := record[peHeader](data)
+	if err != nil || string(header.Magic[:]) != "PE\x00\x00" {
 		return cmp.Or(err, damage.At(r.headerAt, "the PE header is not there"))
 	}
-	count, optionalSize := int64(le.Uint16(header[6:])), int64(le.Uint16(header[20:]))
-	if count > maxSections || optionalSize < 96 {
+	count, optionalSize := int64(header.NumberOfSections), int64(header.SizeOfOptionalHeader)
+	if count > maxSections || optionalSize < leastOptional {
 		return damage.At(r.headerAt, "an image cannot have %d sections and an optional header of %d bytes", count, optionalSize)
 	}
-	rest, err := damage.Read(r.file, r.headerAt+24, optionalSize+count*sectionHeaderSize, "the table of sections")
+	rest, err := damage.Read(r.file, r.headerAt+int64(len(data)), optionalSize+count*sectionHeaderSize, "the table of sections")
 	if err != nil {
 		return err
 	}
-	r.machine, r.sections, r.directories = le.Uint16(header[4:]), readSections(rest[optionalSize:]), rest[96:optionalSize]
-	if wide := le.Uint16(rest) == 0x20b; wide {
-		r.directories = r.directories[min(16, len(r.directories)):]
+	optional := record[pe.OptionalHeader32](rest[:optionalSize])
+	if optional.Magic == wideMagic { // which has the size and the checksum in the same places
+		optional.DataDirectory = record[pe.OptionalHeader64](rest[:optionalSize]).DataDirectory
 	}
-	image.Stamp, image.Size, image.Checksum = le.Uint32(header[8:]), le.Uint32(rest[56:]), le.Uint32(rest[64:])
+	r.machine, r.sections, r.directories = header.Machine, readSections(rest[optionalSize:]), optional.DataDirectory
+	image.Stamp, image.Size, image.Checksum = header.TimeDateStamp, optional.SizeOfImage, optional.CheckSum
 	return nil
 }
 
@@ -97,22 +114,26 @@ func (r *imageReader) read(field int64, address uint32, size int64, what string)
 }
 
 func (r *imageReader) directory(index int, what string) (part, error) {
-	if 8*index+8 > len(r.directories) {
-		return part{}, nil
-	}
-	return r.read(r.headerAt, le.Uint32(r.directories[8*index:]), int64(le.Uint32(r.directories[8*index+4:])), what)
+	return r.read(r.headerAt, r.directories[index].VirtualAddress, int64(r.directories[index].Size), what)
+}
+
+// exportDirectory is what matters of IMAGE_EXPORT_DIRECTORY.
+type exportDirectory struct {
+	_                                [5]uint32
+	Functions, Names                 uint32
+	FunctionsAt, NamesAt, OrdinalsAt uint32
 }
 
 func (r *imageReader) exports() ([]Symbol, error) {
 	const maxName = 4096
 	table, err := r.directory(pe.IMAGE_DIRECTORY_ENTRY_EXPORT, "the export table")
-	if err != nil || len(table.data) < 40 {
+	if err != nil || len(table.data) < binary.Size(exportDirectory{}) {
 		return nil, err
 	}
-	field := func(at int) uint32 { return le.Uint32(table.data[at:]) }
-	addresses, addressesErr := r.read(table.offset+28, field(28), 4*int64(field(20)), "the list of exports")
-	names, namesErr := r.read(table.offset+32, field(32), 4*int64(field(24)), "the list of exported names")
-	ordinals, ordinalsErr := r.read(table.offset+36, field(36), 2*int64(field(24)), "the list of ordinals")
+	d := record[exportDirectory](table.data)
+	addresses, addressesErr := r.read(table.offset, d.FunctionsAt, 4*int64(d.Functions), "the list of exports")
+	names, namesErr := r.read(table.offset, d.NamesAt, 4*int64(d.Names), "the list of exported names")
+	ordinals, ordinalsErr := r.read(table.offset, d.OrdinalsAt, 2*int64(d.Names), "the list of ordinals")
 	if err := cmp.Or(addressesErr, namesErr, ordinalsErr); err != nil {
 		return nil, err
 	}
@@ -150,13 +171,14 @@ func (r *imageReader) extents() (symbols []Symbol, err error) {
 	if err != nil {
 		return nil, err
 	}
+	const amd64Size, arm64Size = 12, 8 // each starts with its function's address, and on amd64 goes on to its end
 	switch entries := table.data; r.machine {
 	case pe.IMAGE_FILE_MACHINE_AMD64:
-		for ; len(entries) >= 12; entries = entries[12:] {
+		for ; len(entries) >= amd64Size; entries = entries[amd64Size:] {
 			symbols = append(symbols, Symbol{Start: le.Uint32(entries), End: le.Uint32(entries[4:]), measured: true})
 		}
 	case pe.IMAGE_FILE_MACHINE_ARM64:
-		for ; len(entries) >= 8; entries = entries[8:] {
+		for ; len(entries) >= arm64Size; entries = entries[arm64Size:] {
 			s := r.sectionAt(le.Uint32(entries))
 			symbols = append(symbols, Symbol{Start: le.Uint32(entries), End: s.start + s.size})
 		}
@@ -164,19 +186,36 @@ func (r *imageReader) extents() (symbols []Symbol, err error) {
 	return symbols, nil
 }
 
+// debugEntry is what matters of IMAGE_DEBUG_DIRECTORY.
+type debugEntry struct {
+	_          [3]uint32
+	Type, Size uint32
+	_, Offset  uint32
+}
+
+// codeView is what the entry of that type leads to. The PDB's path follows.
+type codeView struct {
+	Magic [4]byte
+	GUID  etw.GUID
+	Age   uint32
+}
+
 // readPDB takes the first that is named. In an image compiled from .NET, that is for the machine code.
 func (r *imageReader) readPDB(pdb *etw.PDB) error {
-	const entrySize, codeView, maxRecord = 28, 2, 4096
+	const codeViewType, maxRecord = 2, 4096
 	table, err := r.directory(pe.IMAGE_DIRECTORY_ENTRY_DEBUG, "the debug directory")
-	for entries := table.data; err == nil && len(entries) >= entrySize; entries = entries[entrySize:] {
-		if le.Uint32(entries[12:]) != codeView {
+	if err != nil {
+		return err
+	}
+	for entry := range records[debugEntry](table.data) {
+		if entry.Type != codeViewType {
 			continue
 		}
-		record, err := damage.Read(r.file, int64(le.Uint32(entries[24:])), min(int64(le.Uint32(entries[16:])), maxRecord), "the name of the PDB")
-		if err == nil && len(record) > 24 && string(record[:4]) == "RSDS" {
-			*pdb = etw.PDB{GUID: etw.ReadGUID(record[4:]), Age: le.Uint32(record[20:]), Path: beforeZero(record[24:])}
+		data, err := damage.Read(r.file, int64(entry.Offset), min(int64(entry.Size), maxRecord), "the name of the PDB")
+		if view, pathAt := record[codeView](data), binary.Size(codeView{}); err == nil && len(data) > pathAt && string(view.Magic[:]) == "RSDS" {
+			*pdb = etw.PDB{GUID: view.GUID, Age: view.Age, Path: beforeZero(data[pathAt:])}
 		}
 		return err
 	}
-	return err
+	return nil
 }

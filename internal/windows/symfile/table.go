@@ -4,13 +4,11 @@ package symfile
 
 import (
 	"cmp"
-	"encoding/binary"
+	"debug/pe"
 	"slices"
 	"sort"
 	"strings"
 )
-
-var le = binary.LittleEndian
 
 // Symbol is a function. One that is known only by its extent has no name.
 type Symbol struct {
@@ -100,17 +98,11 @@ type section struct {
 const sectionHeaderSize = 40
 
 func readSections(data []byte) (sections []section) {
-	const executable = 0x20000000
-	for ; len(data) >= sectionHeaderSize; data = data[sectionHeaderSize:] {
-		stored := le.Uint32(data[16:])
-		sections = append(sections, section{le.Uint32(data[12:]), cmp.Or(le.Uint32(data[8:]), stored), le.Uint32(data[20:]), stored, le.Uint32(data[36:])&executable != 0})
+	for h := range records[pe.SectionHeader32](data) {
+		sections = append(sections, section{
+			start: h.VirtualAddress, size: cmp.Or(h.VirtualSize, h.SizeOfRawData), offset: h.PointerToRawData, stored: h.SizeOfRawData,
+			code: h.Characteristics&pe.IMAGE_SCN_MEM_EXECUTE != 0,
+		})
 	}
 	return sections
-}
-
-func beforeZero(data []byte) string {
-	if end := slices.Index(data, 0); end >= 0 {
-		return string(data[:end])
-	}
-	return string(data)
 }

@@ -18,3 +18,6 @@ inline tcpsinfo_t *tcp_socket_info[struct sock *S] =
 
 /* The bytes of the messages that sendmmsg() or recvmmsg() has just handled. */
 inline int64_t mmsg_bytes[uintptr_t headers, int count] = __message_bytes(headers, count, __word_size[__first_stack[curthread]]);
+
+/* At the return of a system call, whether it has only looked at what a socket holds. */
+inline int __has_peeked = MSG_PEEK & (probefunc == "recvmsg" ? arg4 : probefunc == "recvfrom" || probefunc == "recvmmsg" ? arg5 : 0);

@@ -34,8 +34,7 @@ translator fileinfo_t < struct file *F > {
 inline struct file *__file_in[struct fdtable *table, unsigned int fd] =
 	table != NULL && fd < table->max_fds ? table->fd[fd] : NULL;
 
-inline fileinfo_t fds[int fd] =
-	xlate <fileinfo_t> (__file_in[curthread->files == NULL ? NULL : curthread->files->fdt, fd]);
+inline fileinfo_t fds[int fd] = xlate <fileinfo_t> (fd_file[fd]);
 
 /* A thread that is exiting has neither. */
 inline string cwd = curthread->fs == NULL ? "<none>" : d_path(&curthread->fs->pwd);

@@ -99,17 +99,23 @@ func (f *Frame) LinkNtop(dst, hardwareType, address int64) int64 {
 // MaxMessages is the most that one sendmmsg() or recvmmsg() handles.
 const MaxMessages = 1024
 
+// In pointers: the size of a struct mmsghdr, and where its msg_len is.
+const (
+	messageSize     = 8
+	messageLengthAt = 7
+)
+
 // MessageBytes adds up the msg_len of count struct mmsghdr in a process whose pointers take so many
 // bytes. It returns -1 if one is unreadable.
 func (f *Frame) MessageBytes(headers, count, pointer int64) int64 {
 	sum := int64(0)
 	for count = min(count, MaxMessages); count > 0; count-- {
 		f.setWord(f.scratch(), 0)
-		if f.readUser(f.scratch(), 4, headers+7*pointer) < 0 {
+		if f.readUser(f.scratch(), 4, headers+messageLengthAt*pointer) < 0 {
 			return -1
 		}
 		sum += f.wordAt(f.scratch())
-		headers += 8 * pointer
+		headers += messageSize * pointer
 	}
 	return sum
 }
