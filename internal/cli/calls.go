@@ -15,7 +15,6 @@ import (
 
 	"github.com/dowse/dowse/internal/calls"
 	"github.com/dowse/dowse/internal/container"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -152,7 +151,7 @@ func (line *callsLine) config(inv *invocation, text string) trace.Config {
 	options, _ := optionsOf(line.settings) // run has tried them
 	options.Quiet = true
 	return trace.Config{
-		Sources: []trace.Source{{Name: "calls", Text: text, Last: provider.NamePart}},
+		Sources: ownScript("calls", text),
 		Options: options, Targets: line.targets, Warn: inv.warn,
 	}
 }

@@ -27,10 +27,7 @@ func confineFlags(flags *pflag.FlagSet, set func(setting string) error) {
 
 // addConfineFlags is confineFlags for a command that keeps a list of its settings of -x.
 func addConfineFlags(flags *pflag.FlagSet, settings *[]string) {
-	confineFlags(flags, func(setting string) error {
-		*settings = append(*settings, setting)
-		return nil
-	})
+	confineFlags(flags, collectSettings(settings, false))
 }
 
 // confinement spells the containers and cgroups that some settings of -x name, or is "" for none.

@@ -9,15 +9,19 @@ import (
 	"github.com/dowse/dowse/internal/option"
 )
 
-// addOptionFlag defines -x. Unlike a flag of pflag's for lists, it keeps what addConfineFlags has added.
 func addOptionFlag(flags *pflag.FlagSet, settings *[]string, replays bool) {
-	flags.FuncP("option", "x", "set an option of D: `name[=value]`", func(setting string) error {
+	flags.FuncP("option", "x", "set an option of D: `name[=value]`", collectSettings(settings, replays))
+}
+
+// collectSettings keeps what addConfineFlags has added, which a flag of pflag's for lists would not.
+func collectSettings(settings *[]string, replays bool) func(string) error {
+	return func(setting string) error {
 		if strings.HasPrefix(setting, "replay=") && !replays {
 			return errors.New("this command traces only live programs; a saved trace is for dowse flame, dowse run and scripts")
 		}
 		*settings = append(*settings, setting)
 		return nil
-	})
+	}
 }
 
 // setOption takes the NAME[=VALUE] of -x.

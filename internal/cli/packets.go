@@ -105,10 +105,7 @@ func (line *packetsLine) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&line.lossless, "lossless", false, "fail if a packet was dropped")
 	flags.BoolVarP(&line.noPromiscuous, "no-promiscuous-mode", "p", false, "do not ask the interface for other machines' packets")
 	flags.BoolVar(&line.noOwners, "no-owners", false, "do not look for processes, and so load no probe")
-	flags.Func("option", "set an option of D, for the script that finds processes: `name[=value]`", func(setting string) error {
-		line.dOptions = append(line.dOptions, setting)
-		return nil
-	})
+	flags.Func("option", "set an option of D, for the script that finds processes: `name[=value]`", collectSettings(&line.dOptions, false))
 	flags.BoolVar(&line.showScript, "show-script", false, "print that script instead of running it")
 	flags.CountP("numeric", "n", "show addresses and ports as numbers, as is always done")
 	flags.BoolP("line-buffered", "l", false, "print promptly, as is always done")

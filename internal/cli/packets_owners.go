@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/dowse/dowse/internal/packets/owner"
 	"github.com/dowse/dowse/internal/printable"
 	"github.com/dowse/dowse/internal/procfs"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -137,7 +134,7 @@ func (c *packetCapture) followOwners(ctx context.Context, start func() error) er
 	var started bool
 	var startErr error
 	err = traceToSink(ctx, trace.Config{
-		Sources: []trace.Source{{Name: "packets", Text: c.script(), Last: provider.NamePart}}, Options: options, Targets: c.targets,
+		Sources: ownScript("packets", c.script()), Options: options, Targets: c.targets,
 		Sink: &owner.Sink{Tracker: c.tracker}, Warn: func(message string) { c.inv.warnf("finding owners: %s", message) },
 	}, func() {
 		c.survey()
@@ -162,15 +159,4 @@ func (c *packetCapture) followOwners(ctx context.Context, start func() error) er
 		case <-time.After(surveyGap):
 		}
 	}
-}
-
-// traceToSink calls over before the probes are detached, which is slow.
-func traceToSink(ctx context.Context, config trace.Config, live, over func()) error {
-	run, err := trace.Open(config)
-	if err != nil {
-		return err
-	}
-	_, err = run.Trace(ctx, os.Stderr, live)
-	over()
-	return errors.Join(err, run.Close())
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/dowse/dowse/internal/consume"
 	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/profile"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -96,7 +93,7 @@ func (r *recording) record(ctx context.Context, line *statusLine, text string, t
 	defer stop()
 	defer line.show("")
 	config := trace.Config{
-		Sources: []trace.Source{{Name: "the script of --show-script", Text: text, Last: provider.NamePart}}, Options: options, Targets: targets,
+		Sources: ownScript("the script of --show-script", text), Options: options, Targets: targets,
 		SkipIdle: true, Warn: line.warn,
 	}
 	return traceProfile(ctx, config, func(profiler *consume.Profiler) {
@@ -115,23 +112,4 @@ func (r *recording) record(ctx context.Context, line *statusLine, text string, t
 			time.AfterFunc(r.duration, stop)
 		}
 	})
-}
-
-// traceProfile runs a script of dowse's own, and calls live once its probes can fire.
-func traceProfile(ctx context.Context, config trace.Config, live func(*consume.Profiler)) (*profile.Profile, error) {
-	run, err := trace.Open(config)
-	if err != nil {
-		return nil, err
-	}
-	defer run.Close()
-	profiler, err := run.Profiler()
-	if err != nil {
-		return nil, err
-	}
-	p := profiler.Profile
-	p.Qualified, p.Marked = false, profile.Kinds{profile.Kernel: true, profile.Inlined: true, profile.Interpreted: true}
-	if _, err = run.Profile(ctx, profiler, os.Stderr, func() { live(profiler) }); err != nil && !errors.Is(err, trace.ErrLost) {
-		return nil, err
-	}
-	return p, err
 }

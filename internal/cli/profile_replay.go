@@ -11,7 +11,6 @@ import (
 	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/profile"
 	"github.com/dowse/dowse/internal/profile/read"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/trace"
 )
 
@@ -40,7 +39,7 @@ func (in *inputs) replayProfile(path string) (*profile.Profile, error) {
 	}
 	text := "profile:::profile-* { @[" + name + ", ustack(), stack()] = count(); }"
 	p, err := traceProfile(context.Background(), trace.Config{
-		Sources: []trace.Source{{Name: path, Text: text, Last: provider.NamePart}}, Options: options, SkipIdle: true,
+		Sources: ownScript(path, text), Options: options, SkipIdle: true,
 		Warn: in.inv.warn,
 	}, func(*consume.Profiler) {})
 	if err != nil && !strings.HasPrefix(err.Error(), path) {

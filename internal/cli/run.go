@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dowse/dowse/internal/consume/jsonl"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/tools"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -130,7 +129,7 @@ func (line *toolLine) run(inv *invocation) error {
 	if err := line.start(); err != nil {
 		return err
 	}
-	config := trace.Config{Sources: []trace.Source{{Name: line.tool.Name, Text: text, Last: provider.NamePart}}}
+	config := trace.Config{Sources: ownScript(line.tool.Name, text)}
 	if line.json {
 		config.Sink = &jsonl.Sink{Fields: line.tool.Fields, Keys: line.tool.Keys}
 	}

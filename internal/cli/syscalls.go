@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/syscalls"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -108,8 +107,8 @@ func (line *syscallsLine) run(inv *invocation) error {
 	if line.json {
 		out = os.Stdout
 	}
-	source := trace.Source{Name: "syscalls", Text: line.options.Script(), Last: provider.NamePart}
-	return line.trace(inv, trace.Config{Sources: []trace.Source{source}, Sink: line.options.Sink(subject)}, out, func() {
+	config := trace.Config{Sources: ownScript("syscalls", line.options.Script()), Sink: line.options.Sink(subject)}
+	return line.trace(inv, config, out, func() {
 		for _, pid := range line.pids {
 			inv.warnf("tracing process %d", pid)
 		}

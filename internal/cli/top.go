@@ -14,7 +14,6 @@ import (
 	"github.com/dowse/dowse/internal/consume/sink"
 	"github.com/dowse/dowse/internal/container"
 	"github.com/dowse/dowse/internal/procfs"
-	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/top"
 	"github.com/dowse/dowse/internal/trace"
 )
@@ -48,7 +47,7 @@ func topCommand(inv *invocation) *cobra.Command {
 				line.rows = 0
 			}
 			if line.showScript {
-				return inv.print(line.config().Sources[0].Text)
+				return inv.print(line.script())
 			}
 			return line.run(inv)
 		},
@@ -97,13 +96,7 @@ func (line *topLine) predicate() string {
 	return "1"
 }
 
-func topConfig(script string) trace.Config {
-	return trace.Config{Sources: []trace.Source{{Name: "top", Text: script, Last: provider.NamePart}}}
-}
-
-func (line *topLine) config() trace.Config {
-	return topConfig(top.Script(line.predicate(), line.interval))
-}
+func (line *topLine) script() string { return top.Script(line.predicate(), line.interval) }
 
 func (line *topLine) run(inv *invocation) error {
 	defer line.end(inv)
@@ -113,9 +106,8 @@ func (line *topLine) run(inv *invocation) error {
 	if isTerminal(inv.stdin) && hasScreen(inv.stdout) && !line.batch && !line.json && line.output == "" && len(line.command) == 0 {
 		return line.runLive(inv)
 	}
-	config, batch := line.config(), top.NewBatch(line.view, line.interval, line.rows, line.json)
-	config.Sink = batch
-	return line.trace(inv, config, os.Stdout, func() {
+	batch := top.NewBatch(line.view, line.interval, line.rows, line.json)
+	return line.trace(inv, trace.Config{Sources: ownScript("top", line.script()), Sink: batch}, os.Stdout, func() {
 		if batch.Begin(); line.duration == 0 && len(line.command) == 0 {
 			inv.warnf("tracing; Ctrl-C ends it")
 		}
@@ -131,13 +123,10 @@ func (line *topLine) runLive(inv *invocation) error {
 	live = top.NewLive(top.LiveConfig{
 		View: line.view, Rows: top.NewTable(processes), Traced: line.predicate(), Title: confinement(line.dOptions), Quit: func() { line.stop() },
 		Trace: func(ctx context.Context, script, within string, results sink.Sink) error {
-			config := topConfig(script)
-			config.Sink, config.Warn = results, live.Warn
-			return line.traceBeside(ctx, config, within)
+			return line.traceBeside(ctx, trace.Config{Sources: ownScript("top", script), Sink: results, Warn: live.Warn}, within)
 		},
 	})
-	config := line.config()
-	config.Sink, config.Warn = live, live.Warn
+	config := trace.Config{Sources: ownScript("top", line.script()), Sink: live, Warn: live.Warn}
 	var unshown error
 	err = line.trace(inv, config, os.Stdout, func() {
 		if unshown = live.Show(os.Stdin, os.Stdout); unshown != nil {
@@ -175,11 +164,5 @@ func (line *topLine) traceBeside(ctx context.Context, config trace.Config, withi
 		return err
 	}
 	config.Targets = line.targets
-	run, err := trace.Open(config)
-	if err != nil {
-		return err
-	}
-	defer run.Close()
-	_, err = run.Trace(ctx, os.Stdout, func() {})
-	return err
+	return traceToSink(ctx, config, func() {}, func() {})
 }

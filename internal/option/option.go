@@ -90,7 +90,8 @@ type Option struct {
 	Help    string
 	Dynamic bool // setopt() may change it during a run
 
-	set func(o *Options, value string) error
+	notInScripts bool // it names a program to run, or is needed before the script is read
+	set          func(o *Options, value string) error
 }
 
 // Set changes an option before a run. value is empty where none was given.
@@ -102,16 +103,18 @@ func (o *Options) Set(name, value string) error {
 	return option.apply(o, value)
 }
 
-// SetFromScript is Set for #pragma D option. The command line wins over it, and it cannot name
-// a program for dowse to run.
+// SetFromScript is Set for #pragma D option. The command line wins over it.
 func (o *Options) SetFromScript(name, value string) error {
-	if name == "cpppath" || name == "cppargs" || name == "btf" || name == "engine" || name == "replay" {
+	option, err := find(name)
+	switch {
+	case err != nil:
+		return err
+	case option.notInScripts:
 		return fmt.Errorf("option %s can be set only on the command line", name)
+	case slices.Contains(o.fixed, name):
+		return option.apply(Defaults(), value)
 	}
-	if slices.Contains(o.fixed, name) {
-		return Defaults().Set(name, value)
-	}
-	return o.Set(name, value)
+	return option.apply(o, value)
 }
 
 // SetFromCommandLine is Set for -x, and for the flags that stand for an option.

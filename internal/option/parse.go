@@ -68,7 +68,7 @@ func ParseRate(text string) (time.Duration, error) {
 	var unit time.Duration
 	switch strings.ToLower(suffix) {
 	case "", "hz":
-		return time.Second / time.Duration(n), nil
+		return max(time.Second/time.Duration(n), time.Nanosecond), nil
 	case "ns", "nsec":
 		unit = time.Nanosecond
 	case "us", "usec":

@@ -67,6 +67,11 @@ func dynamic(option Option) Option {
 	return option
 }
 
+func commandLineOnly(option Option) Option {
+	option.notInScripts = true
+	return option
+}
+
 // NoEffect is the help of options that tune parts of other DTraces which dowse does not have.
 const NoEffect = "accepted, with no effect"
 
@@ -90,13 +95,13 @@ var All = sync.OnceValue(func() []Option {
 		count("jstackframes", "the same as ustackframes", 1, MaxStackFrames, func(o *Options) *int { return &o.UStackFrames }),
 		count("maxframes", "most frames of any stack (1024)", 1, MaxStackFrames, func(o *Options) *int { return &o.MaxFrames }),
 		count("cpu", "fire probes on this CPU only", 0, 1<<16-1, func(o *Options) *int { return &o.CPU }),
-		choice("engine", "kernel|portable", "run the script in the kernel, or in dowse's own VM; by default in the kernel if BPF can be used", func(o *Options) *string { return &o.Engine }),
+		commandLineOnly(choice("engine", "kernel|portable", "run the script in the kernel, or in dowse's own VM; by default in the kernel if BPF can be used", func(o *Options) *string { return &o.Engine })),
 
-		text("replay", "file", "run the script over a saved trace, in place of this machine", func(o *Options) *string { return &o.Replay }),
+		commandLineOnly(text("replay", "file", "run the script over a saved trace, in place of this machine", func(o *Options) *string { return &o.Replay })),
 		list("container", "id", "fire probes only in this container; may be repeated", "", func(o *Options) *[]string { return &o.Containers }),
 		list("cgroup", "path", "fire probes only in this cgroup and those below it; may be repeated", "", func(o *Options) *[]string { return &o.Cgroups }),
 		parsed("budget", "percent", "stop if the probes take more than this share of all CPUs", func(o *Options) *float64 { return &o.Budget }, parseShare),
-		text("btf", "file", "the kernel's types, for a kernel that was built without them", func(o *Options) *string { return &o.TypesFile }),
+		commandLineOnly(text("btf", "file", "the kernel's types, for a kernel that was built without them", func(o *Options) *string { return &o.TypesFile })),
 		toggle("follow", "extend a process's pid and USDT probes to its children, present and future", func(o *Options) *bool { return &o.Follow }),
 		choice("oformat", "text|json|svg|html|pprof|folded|speedscope", "print JSON Lines, or make a profile of the aggregations that are keyed by stacks", func(o *Options) *string { return &o.OutputFormat }),
 		toggle("lossless", "exit with status 1 if anything was lost or faulted", func(o *Options) *bool { return &o.Lossless }),
@@ -132,9 +137,9 @@ var All = sync.OnceValue(func() []Option {
 		toggle("ilp32", "lay out the script's types as a 32-bit program has them, as -32 does", func(o *Options) *bool { return &o.ILP32 }),
 		toggle("cpp", "run the C preprocessor first, as -C does", func(o *Options) *bool { return &o.Preprocess }),
 		toggle("cpphdrs", "list the headers that the preprocessor reads, as -H does", func(o *Options) *bool { return &o.ListHeaders }),
-		text("cpppath", "program", "the C preprocessor to run (cpp)", func(o *Options) *string { return &o.PreprocessorPath }),
+		commandLineOnly(text("cpppath", "program", "the C preprocessor to run (cpp)", func(o *Options) *string { return &o.PreprocessorPath })),
 		choice("stdc", "a|c|s|t", "with s, preprocess as K&R C did; the others are ISO C, as with -X", func(o *Options) *string { return &o.Standard }),
-		list("cppargs", "argument", "pass an argument to the preprocessor", "", preprocessorArgs),
+		commandLineOnly(list("cppargs", "argument", "pass an argument to the preprocessor", "", preprocessorArgs)),
 		list("define", "name[=value]", "define a preprocessor macro, as -D does", "-D", preprocessorArgs),
 		list("undef", "name", "undefine a preprocessor macro, as -U does", "-U", preprocessorArgs),
 		list("incdir", "folder", "search a folder for headers, as -I does", "-I", preprocessorArgs),
