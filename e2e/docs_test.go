@@ -22,13 +22,13 @@ type example struct {
 	varies  bool
 }
 
-// TestDocs runs the examples in docs/*.md. CONTRIBUTING.md says how they are written.
+// TestDocs runs the examples in the README and docs/*.md. CONTRIBUTING.md says how they are written.
 func TestDocs(t *testing.T) {
 	pages, err := filepath.Glob("../docs/*.md")
 	must(t, err)
 	testenv.NeedBPF(t)
 	path := strings.Join([]string{installBinary(t), testenv.Workloads(t), os.Getenv("PATH")}, string(os.PathListSeparator))
-	for _, page := range pages {
+	for _, page := range append(pages, "../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			text, err := os.ReadFile(page)
 			must(t, err)
@@ -95,6 +95,9 @@ var (
 	histogramBar  = regexp.MustCompile(`[@▁-▏]+`)
 )
 
+// histogramRow is what is left of a bucket in an example that varies.
+const histogramRow = "N | N"
+
 // matches ignores blank lines and spaces at the ends of lines, which editors do not keep.
 func (e *example) matches(output string) bool {
 	var pattern strings.Builder
@@ -115,7 +118,8 @@ func (e *example) comparable(lines []string) (kept []string) {
 			line = histogramBar.ReplaceAllString(varyingNumber.ReplaceAllString(line, "N"), "")
 			line = strings.Join(strings.Fields(line), " ")
 		}
-		if line = strings.TrimRight(line, " \t"); line != "" {
+		furtherBucket := line == histogramRow && len(kept) > 0 && kept[len(kept)-1] == histogramRow
+		if line = strings.TrimRight(line, " \t"); line != "" && !furtherBucket {
 			kept = append(kept, line)
 		}
 	}
@@ -124,8 +128,8 @@ func (e *example) comparable(lines []string) (kept []string) {
 
 func TestExamplesAreReadAndCompared(t *testing.T) {
 	examples, files := readPage("```d a.d\nBEGIN {}\n```\n```sh\n$ no\n```\n" +
-		"```console\n$ echo 'a\n$ b'\n  x 1\n```\n```console varies\n$ two\nx 1 |@@ 0x1f\n...\nend\n```\n")
-	if len(examples) != 2 || examples[0].command != "echo 'a\n$ b'" || files["a.d"] != "BEGIN {}\n" {
+		"```console\n$ echo 'a\n$ b'\n  x 1\n```\n```console varies\n$ two\nx 1 |@@ 0x1f\n...\nend\n$ three\n1 |@ 1\n2 | 0\n```\n")
+	if len(examples) != 3 || examples[0].command != "echo 'a\n$ b'" || files["a.d"] != "BEGIN {}\n" {
 		t.Fatalf("read %+v and %q", examples, files)
 	}
 	for _, c := range []struct {
@@ -141,6 +145,8 @@ func TestExamplesAreReadAndCompared(t *testing.T) {
 		{1, "x 1 |@ 2\nend\n", true},
 		{1, "y 1 |@ 2\nend\n", false},
 		{1, "x 1 |@ 2\n", false},
+		{2, "4 | 0\n8 |@@ 2\n16 | 0\n", true},
+		{2, "", false},
 	} {
 		if got := examples[c.example].matches(c.output); got != c.want {
 			t.Errorf("%q matches %q: %v", c.output, examples[c.example].shown, got)
