@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/dowse/dowse/internal/procfs"
-	"github.com/dowse/dowse/internal/symbol/untrusted"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // addBlocked finds, once, the calls that were waiting before the trace began: those of the threads
