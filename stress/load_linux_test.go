@@ -58,7 +58,7 @@ func TestManyThreads(t *testing.T) {
 
 // dowse may find its target gone, and must then say so. Otherwise it has every step from some point on.
 func TestTargetExitsWhileAttaching(t *testing.T) {
-	gone := regexp.MustCompile(`no such process|has exited`)
+	gone := regexp.MustCompile(`no such process|there is no process|has exited`)
 	for round := range scaled(1, 10) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			tryEach(t, setups(attached, everyProbe...), func(t *trial, s setup) {

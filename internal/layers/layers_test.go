@@ -16,10 +16,10 @@ var layers = []struct{ name, packages string }{
 	{"the command line", "cli"},
 	{"subcommands", "calls complete packets/... record sdt serve/... syscalls tools top"},
 	{"a run", "trace"},
-	{"the stages of a run", "d/syntax d/check d/lib d/compile d/routine/... d/ir unwind/inkernel ustack consume/... event/feed event/perf"},
+	{"the stages of a run", "d/syntax d/check d/lib d/compile d/routine/... d/ir d/ring unwind/inkernel ustack consume/... event/feed event/perf"},
 	{"providers", "provider/*"},
 	{"engines and events", "engine/* event/... windows/..."},
-	{"the system and profiles", "btfscan container machinecode perfevent procfs profile/... sockets symbol/... target tracefs unwind"},
+	{"the system and profiles", "btfscan container machinecode perfevent procfs profile/... sockets symbol/... target tracefs untrusted unwind"},
 	{"plain data", "arch atomicfile d/ctype d/diag d/format d/layout engine option printable provider spell"},
 }
 

@@ -70,6 +70,9 @@ func Open(wanted *unix.PerfEventAttr, tid, cpu, flags int) (int, error) {
 	if !has.BuildID {
 		attr.Bits &^= BitBuildID
 	}
+	if tid == -1 && attr.Bits&unix.PerfBitDisabled != 0 {
+		Rouse(cpu)
+	}
 	if has.CloseOnExec {
 		return unix.PerfEventOpen(&attr, tid, cpu, -1, flags|unix.PERF_FLAG_FD_CLOEXEC)
 	}
@@ -80,6 +83,15 @@ func Open(wanted *unix.PerfEventAttr, tid, cpu, flags int) (int, error) {
 		unix.CloseOnExec(fd)
 	}
 	return fd, err
+}
+
+// Rouse must come before a disabled event is opened on a whole CPU. While a CPU's only events are
+// for cgroups that have yet to run there, Linux leaves its context inactive, and an event that is
+// enabled in it never starts. One that is enabled from the outset makes it active.
+func Rouse(cpu int) {
+	if fd, err := Open(Idle(0), -1, cpu, 0); err == nil { // the event that follows meets any refusal too
+		unix.Close(fd)
+	}
 }
 
 // ID is what an event's samples carry, and those of the copies that children inherit.

@@ -1,6 +1,7 @@
 package kernel_test
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"strings"
@@ -16,6 +17,8 @@ import (
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/engine/enginetest"
 	"github.com/dowse/dowse/internal/engine/kernel"
+	"github.com/dowse/dowse/internal/perfevent"
+	"github.com/dowse/dowse/internal/testenv"
 )
 
 var state = engine.Map{Name: "state", Kind: engine.Shared, ValueSize: 64}
@@ -153,7 +156,30 @@ func TestDrainAfterQuiesceLosesNoUpdate(t *testing.T) {
 	}
 }
 
-func TestTimerOnEveryCPUFiresOnEach(t *testing.T) {
+func TestTimerOnEveryCPUFiresOnEach(t *testing.T) { awaitSampleOnEachCPU(t) }
+
+// Monitoring agents keep such events.
+func TestTimerFiresBesideEventsOfAnIdleCgroup(t *testing.T) {
+	cpus := enginetest.Kernel(t).CPUs()
+	cgroup, err := testenv.NewCgroup()
+	if err != nil {
+		testenv.Missing(t, "needs a cgroup: %v", err)
+	}
+	t.Cleanup(func() { enginetest.Must(t, cgroup.Remove()) })
+	folder, err := os.Open(cgroup.Folder)
+	enginetest.Must(t, err)
+	defer folder.Close()
+	for cpu := range cpus {
+		fd, err := unix.PerfEventOpen(perfevent.Idle(0), int(folder.Fd()), cpu, -1, unix.PERF_FLAG_PID_CGROUP)
+		if !errors.Is(err, unix.ENODEV) {
+			enginetest.Must(t, err)
+			defer unix.Close(fd)
+		}
+	}
+	awaitSampleOnEachCPU(t)
+}
+
+func awaitSampleOnEachCPU(t *testing.T) {
 	_, word := traceSelf(t, engine.Timer{Name: "profile-997", Period: time.Second / 997, EveryCPU: true}, nil, func(f *ir.Func) {
 		f.Store(stateWord(wordCPUs), 8, f.Op(asm.Add, f.Helper(asm.FnGetSmpProcessorId), ir.Imm(1)))
 	})

@@ -44,7 +44,7 @@ func (l *loaded) createMap(m *kernelMap) (err error) {
 		// Preallocated: otherwise an insertion can fail while there is room, and 5.10 keeps timers out.
 		attr.kind, attr.keySize = unix.BPF_MAP_TYPE_HASH, uint32(m.KeySize)
 	case engine.Ring:
-		m.fd, err = l.rings.create(&l.objects, m.Map)
+		m.fd, err = l.createRings(&l.objects, m.Map)
 		return err
 	case engine.TaskStorage:
 		attr.kind, attr.entries, attr.flags = unix.BPF_MAP_TYPE_TASK_STORAGE, 0, unix.BPF_F_NO_PREALLOC

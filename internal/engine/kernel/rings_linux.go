@@ -24,8 +24,8 @@ type rings struct {
 	waker     int // an eventfd
 }
 
-// create returns the descriptor that programs know the map by.
-func (r *rings) create(owner *resources, spec engine.Map) (int, error) {
+// createRings returns the descriptor that programs know the map by.
+func (r *rings) createRings(owner *resources, spec engine.Map) (int, error) {
 	r.shards = make([]ring, max(spec.Shards, 1))
 	err := concurrently(r.shards, workersAtOnce(), func(i int, _ ring) error { return r.shards[i].create(owner, spec.Name, spec.Entries) })
 	if err != nil || len(r.shards) == 1 {

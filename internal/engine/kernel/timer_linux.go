@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/perfevent"
 )
 
 // minPeriod is the shortest period of a cpu-clock event. The kernel stretches shorter ones unasked.
@@ -85,6 +86,7 @@ func (l *loaded) sample(name string, attr unix.PerfEventAttr, everyCPU bool, pro
 }
 
 func (t *timers) start(owner *resources, attr unix.PerfEventAttr, cpu int, everyCPU bool, program int) error {
+	perfevent.Rouse(cpu)
 	fd, err := owner.keep(unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC))
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/perfevent"
 )
 
 func (l *loaded) attachTracepoint(event engine.Tracepoint, program int) error {
@@ -33,6 +34,7 @@ func noTracepoint(event engine.Tracepoint) error {
 // attachTraceEvent leaves the perf event disabled: its program runs on every CPU all the same.
 func (l *loaded) attachTraceEvent(event engine.TraceEvent, program int) error {
 	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_TRACEPOINT, Config: event.ID, Bits: unix.PerfBitDisabled}
+	perfevent.Rouse(0)
 	fd, err := l.attachments.keep(unix.PerfEventOpen(&attr, -1, 0, -1, unix.PERF_FLAG_FD_CLOEXEC))
 	if err == nil {
 		err = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, program)

@@ -46,9 +46,15 @@ func (f *Feed) CPUs() int { return len(f.Rings) }
 // thread has gone.
 func (f *Feed) Follow(tid int) error { return f.attach(tid, unix.PerfBitInherit, 0) }
 
-// FollowCgroup adds whatever runs in a cgroup or below it.
+// FollowCgroup adds whatever runs in a cgroup or below it. Its events are opened disabled, or they
+// would leave the CPUs in the state that perfevent.Rouse describes, and so silence other tools.
 func (f *Feed) FollowCgroup(folder *os.File) error {
-	return f.attach(int(folder.Fd()), 0, unix.PERF_FLAG_PID_CGROUP)
+	earlier := len(f.events)
+	err := f.attach(int(folder.Fd()), unix.PerfBitDisabled, unix.PERF_FLAG_PID_CGROUP)
+	for _, fd := range f.events[earlier:] {
+		err = cmp.Or(err, unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_ENABLE, 0))
+	}
+	return err
 }
 
 // FollowAll follows every process, in place of those followed so far.
