@@ -13,6 +13,8 @@ type Timer struct {
 	Name     string
 	Period   time.Duration
 	EveryCPU bool
+	// SkipsIdle spares a CPU that has nothing to do. Linux takes samples there, with its tick stopped, for a flood.
+	SkipsIdle bool
 }
 
 // Tracepoint is a kernel tracepoint. Its context is its raw arguments, a word each. With Typed,

@@ -37,7 +37,7 @@ func (s *server) prepare(script *script, source Source, r *run) (*trace.Script, 
 	}
 	checked, err := trace.Check(trace.Config{
 		Sources: []trace.Source{{Name: source.Path, Text: source.Text, Last: provider.NamePart}},
-		Options: options, Targets: s.Targets, Sink: r, Warn: script.warn,
+		Options: options, Targets: s.Targets, Sink: r, Warn: script.warn, SkipIdle: source.Name == profilerName,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -44,8 +44,9 @@ func (inKernel) prepare() error { return nil }
 
 func (m inKernel) host() (host, error) { return m.script.kernel() }
 
-func (inKernel) aim(target *compile.Target) {
+func (m inKernel) aim(target *compile.Target) {
 	target.Member, target.NestedPIDs, target.Unwinds = kernel.Member, InContainer(), true
+	target.SkipsIdle = m.script.config.SkipIdle || !m.script.samplesIdle()
 }
 
 func (m inKernel) ready() error {

@@ -140,3 +140,13 @@ func (s *Script) confinedTo(clauses []*check.Clause) (pids map[int]bool, confine
 	}
 	return r.pids, confined
 }
+
+// samplesIdle reports whether a profile probe's clause may run on an idle CPU, whose pid is 0.
+func (s *Script) samplesIdle() bool {
+	isSample := func(p *provider.Probe) bool {
+		timer, is := p.Site.Event.(engine.Timer)
+		return is && timer.EveryCPU
+	}
+	r, confined := s.reachOf(slices.DeleteFunc(slices.Clone(s.Clauses), func(c *check.Clause) bool { return !slices.ContainsFunc(c.Probes, isSample) }))
+	return !confined || r.pids[0]
+}

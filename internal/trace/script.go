@@ -45,7 +45,7 @@ type Config struct {
 	Unmatched func(error)
 	// CheckOnly says that the script will not run, so that it can be for the kernel engine without the privilege.
 	CheckOnly bool
-	// SkipIdle leaves out a trace's samples of CPUs that had nothing to do.
+	// SkipIdle leaves out the samples of CPUs that had nothing to do.
 	SkipIdle bool
 	// Sink, if set, takes the results as data in place of the text.
 	Sink sink.Sink

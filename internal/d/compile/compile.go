@@ -53,6 +53,8 @@ type Target struct {
 	Hierarchies func() []string
 	// Scope is where probes may fire, or nil for everywhere.
 	Scope *container.Scope
+	// SkipsIdle says that the script has no use for samples of idle CPUs, and that the engine can leave them out.
+	SkipsIdle bool
 	// Unwinds says that user stacks can be walked. UnwindSize is the room for the tables of the
 	// processes that some clauses can run in.
 	Unwinds    bool

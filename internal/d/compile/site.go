@@ -65,8 +65,9 @@ func (c *compiler) compileSite(site *provider.Site, enablings []enabling) {
 			f.returnIf(asm.JNE, f.cpu(), ir.Imm(c.Options.CPU))
 		}
 	}
-	if timer, ok := event.(engine.Timer); ok && c.Options.CPU >= 0 {
-		timer.EveryCPU = true // all but the chosen one return at once
+	if timer, ok := event.(engine.Timer); ok {
+		timer.SkipsIdle = timer.EveryCPU && c.SkipsIdle
+		timer.EveryCPU = timer.EveryCPU || c.Options.CPU >= 0 // all but the chosen one return at once
 		event = timer
 	}
 	if f.rows.byCookie && (site.Open || len(f.probes) > 1) {

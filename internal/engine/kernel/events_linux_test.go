@@ -158,6 +158,15 @@ func TestDrainAfterQuiesceLosesNoUpdate(t *testing.T) {
 
 func TestTimerOnEveryCPUFiresOnEach(t *testing.T) { awaitSampleOnEachCPU(t) }
 
+// Linux counts a timer's interrupts from tick to tick, and an idle CPU has no ticks.
+func TestTimerThatSkipsIdleIsNotPausedThere(t *testing.T) {
+	loaded, _ := traceSelf(t, engine.Timer{Name: "profile-1999", Period: time.Second / 1999, EveryCPU: true, SkipsIdle: true}, nil, func(*ir.Func) {})
+	time.Sleep(600 * time.Millisecond)
+	if misses, err := loaded.Misses(); err != nil || misses.Throttled > 0 {
+		t.Errorf("Misses gave %+v, %v", misses, err)
+	}
+}
+
 // Monitoring agents keep such events.
 func TestTimerFiresBesideEventsOfAnIdleCgroup(t *testing.T) {
 	cpus := enginetest.Kernel(t).CPUs()

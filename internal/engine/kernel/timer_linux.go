@@ -31,6 +31,9 @@ func (l *loaded) attachTimer(timer engine.Timer, program int) error {
 		return fmt.Errorf("%s is too fast: the kernel's timers fire at most every %v", timer.Name, minPeriod)
 	}
 	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(timer.Period)}
+	if timer.SkipsIdle {
+		attr.Bits |= unix.PerfBitExcludeIdle
+	}
 	return l.sample(timer.Name, attr, timer.EveryCPU, program)
 }
 
