@@ -8,6 +8,7 @@ import (
 	"github.com/dowse/dowse/internal/consume"
 	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/d/compile"
+	"github.com/dowse/dowse/internal/d/syntax"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/event/sources"
@@ -31,6 +32,8 @@ type mode interface {
 	catalog(machine, inProcesses provider.Catalog) provider.Catalog
 	// refusal is why a provider's probes could not fire, for Survey.
 	refusal(provider.Provider, []*provider.Probe) error
+	// anticipate starts slow work that a parsed script is likely to need.
+	anticipate(*syntax.File)
 	// prepare refuses a checked script that uses what the events lack.
 	prepare() error
 

@@ -7,6 +7,7 @@ import (
 	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/d/compile"
 	"github.com/dowse/dowse/internal/d/ctype"
+	"github.com/dowse/dowse/internal/d/syntax"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/provider"
@@ -38,6 +39,13 @@ func (m inKernel) refusal(provider.Provider, []*provider.Probe) error {
 		return errors.New("BPF cannot be used")
 	}
 	return nil
+}
+
+// anticipate gets ahead with the kernel's symbols, which take longer to read than all else in a short run.
+func (m inKernel) anticipate(file *syntax.File) {
+	if file.Calls["stack"] {
+		m.script.symbols.PreloadKernel()
+	}
 }
 
 func (inKernel) prepare() error { return nil }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dowse/dowse/internal/d/check"
 	"github.com/dowse/dowse/internal/d/compile"
+	"github.com/dowse/dowse/internal/d/syntax"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/engine/portable"
@@ -46,6 +47,8 @@ type vm struct {
 func (v *vm) taskTypes() (*btf.Spec, error) {
 	return portable.Types(v.header.Credentials, v.header.Arguments)
 }
+
+func (*vm) anticipate(*syntax.File) {}
 
 func (*vm) functionHost() (*kernel.Host, error) { return nil, errors.ErrUnsupported }
 

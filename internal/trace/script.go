@@ -127,6 +127,9 @@ func (s *Script) check() error {
 		return err
 	}
 	s.symbols = ustack.New(symbol.Options{Lines: options.Lines, KernelImage: options.KernelImage, Warn: s.config.Warn, Changed: s.changes.add})
+	for _, source := range sources {
+		s.mode.anticipate(source.File)
+	}
 	if s.Program, err = checker.Check(sources); err != nil || s.config.Unmatched != nil {
 		return err
 	}

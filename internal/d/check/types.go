@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -101,14 +102,14 @@ func (c *Checker) typeSpelled(pos diag.Pos, text string) *ctype.Type {
 	if elem, ok := strings.CutSuffix(text, "*"); ok {
 		return ctype.PointerTo(c.typeSpelled(pos, strings.TrimSpace(elem)))
 	}
-	if t := standardTypes()[text]; t != nil {
+	if t := cmp.Or(c.basicType(text), standardTypes()[text]); t != nil { // without the time to read the library
 		return t
 	}
 	var t *ctype.Type
 	c.within(c.libraryScope(), nil, func() {
 		if keyword, tag, _ := strings.Cut(text, " "); keyword == "struct" || keyword == "union" {
 			t = c.composite(&syntax.Composite{At: syntax.At{Pos: pos}, Keyword: keyword, Tag: tag})
-		} else if t = c.basicType(text); t == nil {
+		} else {
 			t = c.typedef(pos, text)
 		}
 	})

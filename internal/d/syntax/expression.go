@@ -159,6 +159,7 @@ func (p *parser) postfix(x Expr) Expr {
 				diag.Fail(p.pos, "D_FUNC_IDENT", "only a function's name can be called")
 			}
 			call := &Call{At: function.At, Function: function.Name}
+			p.calls[call.Function] = true
 			if p.next(); !p.accept(")") {
 				call.Args = p.arguments(")")
 			}

@@ -27,15 +27,16 @@ type parser struct {
 	scanner
 	token
 	typedefs map[string]bool
+	calls    map[string]bool
 	depth    int
 }
 
 // Parse parses a script. Its error is a *diag.Error.
 func Parse(text string, config Config) (file *File, err error) {
 	defer diag.Catch(&err)
-	p := &parser{typedefs: map[string]bool{}}
+	p := &parser{typedefs: map[string]bool{}, calls: map[string]bool{}}
 	p.scanner = scanner{cursor: cursor{line: 1, file: config.Name}, text: text, config: config}
-	file = &File{Name: config.Name}
+	file = &File{Name: config.Name, Calls: p.calls}
 	for {
 		p.skipSpace()
 		file.Items, p.pragmas = append(file.Items, p.pragmas...), nil
@@ -58,7 +59,7 @@ func Parse(text string, config Config) (file *File, err error) {
 // ParseExpression parses a text that is one expression.
 func ParseExpression(text string, config Config) (x Expr, err error) {
 	defer diag.Catch(&err)
-	p := &parser{typedefs: map[string]bool{}}
+	p := &parser{typedefs: map[string]bool{}, calls: map[string]bool{}}
 	p.scanner = scanner{cursor: cursor{line: 1, file: config.Name}, text: text, config: config}
 	p.next()
 	if x = p.expression(); p.kind != endOfFile {

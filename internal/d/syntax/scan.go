@@ -156,12 +156,13 @@ func (s *scanner) endsPredicate() bool {
 }
 
 func (s *scanner) operatorLength() int {
+	rest := s.rest()
 	for _, op := range operators {
-		if strings.HasPrefix(s.rest(), op) {
+		if op[0] == rest[0] && strings.HasPrefix(rest, op) {
 			return len(op)
 		}
 	}
-	if strings.IndexByte("+-*/%&|^~!<>=?:;,.(){}[]", s.rest()[0]) < 0 {
+	if strings.IndexByte("+-*/%&|^~!<>=?:;,.(){}[]", rest[0]) < 0 {
 		s.strayCharacter()
 	}
 	return 1

@@ -17,6 +17,8 @@ type Node interface{ Position() diag.Pos }
 type File struct {
 	Name  string
 	Items []Node // *Clause, *Declaration, *Inline, *Translator, *Provider or *Pragma
+	// Calls holds the name of each function that it calls anywhere.
+	Calls map[string]bool
 }
 
 // Pragma is the words after "#pragma D".
