@@ -49,7 +49,11 @@ func (p *Printer) appendFormat(dst []byte, f *format.Format, args []datum.Datum,
 func (p *Printer) appendConverted(dst []byte, class format.Class, field *format.Field, d *datum.Datum) []byte {
 	switch class {
 	case format.Integer, format.Pointer:
-		return field.AppendInteger(dst, d.Int, widenedSize(d), d.Type.Signed)
+		size := 8
+		if d.Int < 0 { // no other depends on it
+			size = widenedSize(d)
+		}
+		return field.AppendInteger(dst, d.Int, size, d.Type.Signed)
 	case format.String:
 		text := datum.UntilNUL(d.Bytes)
 		if field.Verb == 'S' {
