@@ -25,7 +25,7 @@ type database struct {
 	cgroup *testenv.Cgroup
 }
 
-func withDatabase(cgroup *testenv.Cgroup, use func(*database) error) (err error) {
+func withDatabase(cgroup *testenv.Cgroup, use func(*database) error, initOptions ...string) (err error) {
 	postgres, err := testenv.StartPostgres()
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func withDatabase(cgroup *testenv.Cgroup, use func(*database) error) (err error)
 	if err := cgroup.Add(postgres.PID); err != nil {
 		return err
 	}
-	if _, err := d.ask("pgbench", "-i", "-q", "-s", "2"); err != nil {
+	if _, err := d.ask("pgbench", append(initOptions, "-i", "-q", "-s", "2")...); err != nil {
 		return err
 	}
 	return use(d)
@@ -94,7 +94,7 @@ func pgbenchRow(name string, percent float64, shows string, args ...string) row 
 				err := load.Process.Kill()
 				_ = load.Wait() // it was killed
 				return err
-			})
+			}, "--unlogged-tables") // or the disk's pace would drown what is measured
 			return errors.Join(err, cgroup.Remove())
 		},
 	}
