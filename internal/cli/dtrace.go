@@ -27,6 +27,8 @@ func runDTrace(inv *invocation, args []string) error {
 		return printOptions(inv)
 	case line.version:
 		return printVersion(inv)
+	case len(line.requests) == 0 && len(line.args) > 0:
+		return misplacedWord(rootCommand(inv), line.args[0])
 	case len(line.requests) == 0 && !line.list && !line.compileOnly:
 		return usagef("there is nothing to trace; give a one-liner with -n, or a script with -s")
 	}

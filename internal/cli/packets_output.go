@@ -9,6 +9,7 @@ import (
 	"github.com/dowse/dowse/internal/packets"
 	"github.com/dowse/dowse/internal/packets/file"
 	"github.com/dowse/dowse/internal/packets/show"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 type packetWriter interface {
@@ -32,7 +33,7 @@ func (line *packetsLine) openOutput(inv *invocation, source file.Source) (out *p
 			return nil, usagef("a capture is not text; redirect it, or give -w a file")
 		}
 		if out.file = os.Stdout; line.output != standardStream {
-			if out.file, err = os.OpenFile(line.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666); err != nil {
+			if out.file, err = untrusted.Create(line.output); err != nil {
 				return nil, fmt.Errorf("cannot write the capture: %w", err)
 			}
 		}

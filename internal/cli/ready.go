@@ -12,6 +12,7 @@ import (
 
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // readyLine is what the commands that run a ready-made script share: what to trace, for how long,
@@ -104,7 +105,7 @@ func (line *readyLine) load(config trace.Config, out *os.File, live func()) (sta
 	}
 	defer run.Close()
 	if line.output != "" { // only now, so that a run that cannot start leaves the file alone
-		if out, err = os.Create(line.output); err != nil {
+		if out, err = untrusted.Create(line.output); err != nil {
 			return 0, fmt.Errorf("cannot write the output: %w", err)
 		}
 		defer func() { err = errors.Join(err, out.Close()) }()

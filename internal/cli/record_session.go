@@ -9,6 +9,7 @@ import (
 	"github.com/dowse/dowse/internal/event/sources"
 	"github.com/dowse/dowse/internal/record"
 	"github.com/dowse/dowse/internal/trace"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // copySession records on a system whose events are already what a trace holds.
@@ -43,7 +44,7 @@ type lateFile struct {
 
 func (f *lateFile) Write(bytes []byte) (n int, err error) {
 	if f.file == nil {
-		if f.file, err = os.Create(f.path); err != nil {
+		if f.file, err = untrusted.Create(f.path); err != nil {
 			return 0, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
+	"github.com/dowse/dowse/internal/untrusted"
 	"golang.org/x/term"
 )
 
@@ -86,7 +87,7 @@ func (o *Output) Fail(err error) {
 
 // Reopen sends later text to the end of the file at path. If that fails, nothing changes.
 func (o *Output) Reopen(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := untrusted.Append(path)
 	if err != nil {
 		return err
 	}
