@@ -25,8 +25,8 @@ func proc() []definition {
 		probe("exec", takes("string"), on(syscalls("entry", "execve"), "", "arg0"), on(syscalls("entry", "execveat"), "", "arg1")),
 		probe("exec-success", nil, on(raw("sched_process_exec"), "")),
 		probe("exec-failure", takes("int"), on(syscalls("return", "execve*"), "errno != 0", "errno")),
-		// It must come before exit, wherever that is.
-		probe("lwp-exit", nil, on(rawWith("sched_process_exit", 2), "")).or(on(entry("do_exit"), "")).or(on(raw("sched_process_exit"), "")),
+		// It must come before exit, wherever that is, and after the thread's exit_code is set.
+		probe("lwp-exit", nil, on(rawWith("sched_process_exit", 2), "")).or(on(entry("taskstats_exit"), "")).or(on(raw("sched_process_exit"), "")),
 		// Only the kernel knows for sure which of two threads that exit together is the last.
 		probe("exit", takes("int"), on(rawWith("sched_process_exit", 2), "arg1", reason)).
 			or(on(entry("taskstats_exit"), "(int)arg1", reason)).
