@@ -10,6 +10,7 @@ import (
 	"github.com/dowse/dowse/internal/provider"
 	"github.com/dowse/dowse/internal/target"
 	"github.com/dowse/dowse/internal/trace"
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // runDTrace runs a command line in dtrace(1)'s form.
@@ -106,7 +107,7 @@ func (line *dtraceLine) withOutput(inv *invocation, use func(*os.File) error) er
 	if line.output == "" {
 		return use(os.Stdout)
 	}
-	file, err := os.OpenFile(line.output, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := untrusted.Append(line.output)
 	if err != nil {
 		return fmt.Errorf("cannot write the output: %w", err)
 	}

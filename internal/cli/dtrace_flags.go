@@ -43,7 +43,7 @@ func parseDTraceFlags(inv *invocation, args []string) (*dtraceLine, error) {
 		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok { // in DTrace a failure, not a misuse
 			return nil, invalid.Unwrap()
 		}
-		return nil, usageError{err}
+		return nil, flagMistake(flags, args, err)
 	}
 	line.args = flags.Args()
 	return line, nil
@@ -152,6 +152,9 @@ func (line *dtraceLine) sources(inv *invocation) ([]trace.Source, error) {
 	}
 	var sources []trace.Source
 	for _, r := range line.requests {
+		if err := r.confusedFlag(); err != nil {
+			return nil, err
+		}
 		source := trace.Source{Name: "-" + string(r.flag), Last: provider.NamePart}
 		if part := strings.IndexByte("Pmf", r.flag); part >= 0 {
 			source.Last = provider.Part(part)

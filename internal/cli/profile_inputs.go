@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -89,6 +90,8 @@ func (in *inputs) each(names []string, use func(*profile.Profile) error) error {
 			return err
 		case in.keepGoing || errors.Is(err, read.ErrNoSamples):
 			in.inv.warnf("left out: %v", err)
+		case errors.Is(err, os.ErrNotExist) && strings.HasSuffix(name, ".svg"):
+			return fmt.Errorf("%w; to write it, put -o before it", err)
 		default:
 			return fmt.Errorf("%w\n--keep-going would leave it out", err)
 		}

@@ -33,7 +33,6 @@ func rootCommand(inv *invocation) *cobra.Command {
 	root.SetIn(inv.stdin)
 	root.SetOut(inv.stdout)
 	root.SetErr(inv.stderr)
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	for _, build := range subcommands {
 		root.AddCommand(build(inv))
 	}
@@ -59,7 +58,7 @@ func wholeCommand(inv *invocation) *cobra.Command {
 func runSubcommand(inv *invocation, args []string) error {
 	root := rootCommand(inv)
 	if _, _, err := root.Find(args); err != nil && args[0] != "help" {
-		return unknownCommand(root, args[0])
+		return misplacedWord(root, args[0])
 	}
 	return inv.execute(root, args)
 }
@@ -70,17 +69,6 @@ func (inv *invocation) execute(root *cobra.Command, args []string) error {
 		inv.subcommand = strings.TrimPrefix(chosen.CommandPath(), root.Name())
 	}
 	root.SetArgs(args)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagMistake(cmd.Flags(), args, err) })
 	return root.Execute()
-}
-
-func unknownCommand(root *cobra.Command, word string) error {
-	switch near := root.SuggestionsFor(word); {
-	case strings.HasSuffix(word, ".d"):
-		return usagef("to run a script, put -s before it: %s -s %s", root.Name(), word)
-	case strings.ContainsAny(word, ":{"):
-		return usagef("to run a one-liner, put -n before it")
-	case len(near) > 0:
-		return usagef("there is no command %q; did you mean %s?", word, near[0])
-	}
-	return usagef("there is no command %q", word)
 }

@@ -10,6 +10,9 @@ import (
 
 // advice ends the message about a description that matches nothing.
 func (c Catalog) advice(d Description) string {
+	if translated, ok := fromBpftrace(d); ok {
+		return "; did you mean " + translated.String() + "?"
+	}
 	if repaired, ok := c.respell(d); ok {
 		return "; did you mean " + repaired.String() + "?"
 	}
@@ -20,6 +23,27 @@ func (c Catalog) advice(d Description) string {
 		return "; did you mean " + repaired.String() + "?"
 	}
 	return "; -l lists the probes"
+}
+
+// fromBpftrace says in D what bpftrace calls a probe.
+func fromBpftrace(d Description) (Description, bool) {
+	words := slices.DeleteFunc(slices.Clone(d.Parts[:]), func(word string) bool { return word == "" })
+	for _, form := range []struct{ prefix, provider, name string }{
+		{"kprobe:", "fbt", "entry"}, {"kretprobe:", "fbt", "return"}, {"fentry:", "fbt", "entry"}, {"fexit:", "fbt", "return"},
+		{"tracepoint:syscalls:sys_enter_", "syscall", "entry"}, {"tracepoint:syscalls:sys_exit_", "syscall", "return"},
+	} {
+		if function, ok := strings.CutPrefix(strings.Join(words, ":"), form.prefix); ok {
+			return Description{Parts: [4]string{form.provider, "", function, form.name}}, true
+		}
+	}
+	if len(words) == 3 && words[0] == "tracepoint" {
+		return Description{Parts: [4]string{"sdt", words[1], "", words[2]}}, true
+	}
+	if name, ok := map[string]string{"enter": "entry", "exit": "return"}[d.Parts[NamePart]]; ok && d.Parts[FunctionPart] != "" {
+		d.Parts[NamePart] = name
+		return d, true
+	}
+	return d, false
 }
 
 // respell tries each part in turn as the misspelt one.

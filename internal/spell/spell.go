@@ -2,6 +2,7 @@
 package spell
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -9,15 +10,16 @@ import (
 )
 
 // Nearest returns the candidate closest to a misspelt name, or "" if none is close.
-// Of equally close ones it returns the first in alphabetical order.
+// Of equally close ones it prefers one of the same length, and then goes by the alphabet.
 func Nearest(name string, candidates iter.Seq[string]) string {
 	best, limit := "", min(len(name)/3, 3)
+	gap := func(other string) int { return max(len(other)-len(name), len(name)-len(other)) }
 	for candidate := range candidates {
-		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > limit {
+		if candidate == name || gap(candidate) > limit {
 			continue
 		}
 		d := distance(strings.ToLower(name), strings.ToLower(candidate))
-		if d < limit || d == limit && (best == "" || candidate < best) {
+		if d < limit || d == limit && (best == "" || cmp.Or(gap(candidate)-gap(best), strings.Compare(candidate, best)) < 0) {
 			best, limit = candidate, d
 		}
 	}

@@ -2,8 +2,6 @@ package check
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/dowse/dowse/internal/d/ctype"
@@ -38,13 +36,6 @@ func init() { // breaks the initialization cycle through the functions below
 		}
 		return variables
 	})
-}
-
-// BuiltinNames lists the variables, subroutines, actions and aggregating functions, sorted.
-func BuiltinNames() []string {
-	names := slices.AppendSeq(functionNames(), maps.Keys(builtinVariables()))
-	slices.Sort(names)
-	return names
 }
 
 func (c *Checker) builtinVariable(pos diag.Pos, name string, v builtinVariable, keys []Expr) Expr {
