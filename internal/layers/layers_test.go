@@ -19,8 +19,8 @@ var layers = []struct{ name, packages string }{
 	{"the stages of a run", "d/syntax d/check d/lib d/compile d/routine/... d/ir d/ring unwind/inkernel ustack consume/... event/feed event/perf"},
 	{"providers", "provider/*"},
 	{"engines and events", "engine/* event/... windows/..."},
-	{"the system and profiles", "btfscan container machinecode perfevent procfs profile/... sockets symbol/... target tracefs untrusted unwind"},
-	{"plain data", "arch atomicfile d/ctype d/diag d/format d/layout engine option printable provider spell"},
+	{"the system and profiles", "btfscan container machinecode perfevent procfs profile/... sockets symbol/... target tracefs unwind"},
+	{"plain data", "arch atomicfile d/ctype d/diag d/format d/layout engine option printable provider spell untrusted"},
 }
 
 const bpf = "github.com/cilium/ebpf/..."
