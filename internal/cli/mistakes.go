@@ -63,11 +63,16 @@ func flagMistake(flags *pflag.FlagSet, args []string, err error) error {
 
 // confusedFlag explains a script that is given as a one-liner, or the reverse.
 func (r request) confusedFlag() error {
-	switch _, err := os.Stat(r.value); {
-	case r.flag == 'n' && err == nil && looksLikeScriptName(r.value):
+	switch {
+	case r.flag == 'n' && looksLikeScriptName(r.value) && exists(r.value):
 		return fmt.Errorf("%s is a file; to run it, put -s in place of -n", r.value)
-	case r.flag == 's' && err != nil && strings.Contains(r.value, "{"):
+	case r.flag == 's' && strings.Contains(r.value, "{") && !exists(r.value):
 		return errors.New("-s takes the name of a file; to run a one-liner, put -n in its place")
 	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

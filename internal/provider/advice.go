@@ -25,9 +25,14 @@ func (c Catalog) advice(d Description) string {
 	return "; -l lists the probes"
 }
 
+// words is the parts that are given, without their places.
+func (d Description) words() []string {
+	return slices.DeleteFunc(slices.Clone(d.Parts[:]), func(word string) bool { return word == "" })
+}
+
 // fromBpftrace says in D what bpftrace calls a probe.
 func fromBpftrace(d Description) (Description, bool) {
-	words := slices.DeleteFunc(slices.Clone(d.Parts[:]), func(word string) bool { return word == "" })
+	words := d.words()
 	for _, form := range []struct{ prefix, provider, name string }{
 		{"kprobe:", "fbt", "entry"}, {"kretprobe:", "fbt", "return"}, {"fentry:", "fbt", "entry"}, {"fexit:", "fbt", "return"},
 		{"tracepoint:syscalls:sys_enter_", "syscall", "entry"}, {"tracepoint:syscalls:sys_exit_", "syscall", "return"},
@@ -71,7 +76,7 @@ func (c Catalog) respell(d Description) (Description, bool) {
 
 // realign tries the description's words in other fields, for a colon too few.
 func (c Catalog) realign(d Description) (Description, bool) {
-	words := slices.DeleteFunc(slices.Clone(d.Parts[:]), func(word string) bool { return word == "" })
+	words := d.words()
 	var layouts [][4]string
 	switch len(words) {
 	case 1:

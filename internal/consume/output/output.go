@@ -9,8 +9,9 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/dowse/dowse/internal/untrusted"
 	"golang.org/x/term"
+
+	"github.com/dowse/dowse/internal/untrusted"
 )
 
 // batchSize is how much text is gathered for one write.
