@@ -43,7 +43,7 @@ func parseDTraceFlags(inv *invocation, args []string) (*dtraceLine, error) {
 		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok { // in DTrace a failure, not a misuse
 			return nil, invalid.Unwrap()
 		}
-		return nil, flagMistake(flags, args, err)
+		return nil, flagMistake(flags, "", args, err)
 	}
 	line.args = flags.Args()
 	return line, nil

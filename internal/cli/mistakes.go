@@ -39,8 +39,8 @@ func looksLikeScriptName(word string) bool {
 	return strings.HasSuffix(word, ".d") && !strings.ContainsAny(word, "{\n")
 }
 
-// flagMistake explains why args were not taken as flags.
-func flagMistake(flags *pflag.FlagSet, args []string, err error) error {
+// flagMistake explains why args were not taken as flags by a command with the given line of usage.
+func flagMistake(flags *pflag.FlagSet, usage string, args []string, err error) error {
 	for _, arg := range args {
 		if arg == "--" {
 			break
@@ -53,7 +53,7 @@ func flagMistake(flags *pflag.FlagSet, args []string, err error) error {
 	if !ok {
 		return usageError{err}
 	}
-	if unknown.GetSpecifiedName() == "c" && flags.Lookup("pid") != nil {
+	if unknown.GetSpecifiedName() == "c" && strings.Contains(usage, "-- COMMAND") {
 		return usagef("%v; here the command to start goes last, after --", err)
 	}
 	var names []string

@@ -69,6 +69,6 @@ func (inv *invocation) execute(root *cobra.Command, args []string) error {
 		inv.subcommand = strings.TrimPrefix(chosen.CommandPath(), root.Name())
 	}
 	root.SetArgs(args)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagMistake(cmd.Flags(), args, err) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagMistake(cmd.Flags(), cmd.Use, args, err) })
 	return root.Execute()
 }

@@ -10,11 +10,10 @@ import (
 
 // advice ends the message about a description that matches nothing.
 func (c Catalog) advice(d Description) string {
-	if translated, ok := fromBpftrace(d); ok {
-		return "; did you mean " + translated.String() + "?"
-	}
-	if repaired, ok := c.respell(d); ok {
-		return "; did you mean " + repaired.String() + "?"
+	for _, repair := range []func(Description) (Description, bool){fromBpftrace, c.rename, c.respell} {
+		if repaired, ok := repair(d); ok {
+			return "; did you mean " + repaired.String() + "?"
+		}
 	}
 	if name := d.Parts[ProviderPart]; !slices.ContainsFunc(c.Names(), func(known string) bool { return d.Allows(ProviderPart, known) }) {
 		return fmt.Sprintf(": there is no provider %s%s; the providers are %s", name, nearestProvider(name), strings.Join(c.Names(), ", "))
@@ -44,11 +43,18 @@ func fromBpftrace(d Description) (Description, bool) {
 	if len(words) == 3 && words[0] == "tracepoint" {
 		return Description{Parts: [4]string{"sdt", words[1], "", words[2]}}, true
 	}
-	if name, ok := map[string]string{"enter": "entry", "exit": "return"}[d.Parts[NamePart]]; ok && d.Parts[FunctionPart] != "" {
-		d.Parts[NamePart] = name
-		return d, true
-	}
 	return d, false
+}
+
+// rename tries D's words for the start and end of a function in place of Linux's.
+func (c Catalog) rename(d Description) (Description, bool) {
+	name, ok := map[string]string{"enter": "entry", "exit": "return"}[d.Parts[NamePart]]
+	if !ok {
+		return d, false
+	}
+	d.Parts[NamePart] = name
+	probes, _ := c.match(d)
+	return d, len(probes) > 0
 }
 
 // respell tries each part in turn as the misspelt one.
