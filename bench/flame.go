@@ -26,13 +26,12 @@ var (
 type sampleWriter func(out *bufio.Writer, number int, stack []int) int
 
 func flameRow(format, collapser string, sample sampleWriter) row {
+	var (
+		input   string
+		samples int
+	)
 	draw := func(tool string, args func(input string) ([]string, error)) entry {
 		return entry{tool, func(b *bench) ([]float64, error) {
-			input := filepath.Join(b.scratch, format+".stacks")
-			samples, err := writeStacks(input, b.scaled(stackBytes), sample)
-			if err != nil {
-				return nil, err
-			}
 			command, err := args(input)
 			if err != nil {
 				return nil, err
@@ -42,7 +41,7 @@ func flameRow(format, collapser string, sample sampleWriter) row {
 	}
 	return row{
 		name:   "flame-" + format,
-		rounds: 3,
+		rounds: 5,
 		figures: []figure{
 			{title: "wall time from 100 MB of stacks to an SVG", unit: "ms", targets: []target{{
 				text: "20 times faster than the FlameGraph scripts",
@@ -61,6 +60,13 @@ func flameRow(format, collapser string, sample sampleWriter) row {
 				const pipeline = `exec "sh", "-c", q{perl "$0" "$2" | perl "$1"}, @ARGV`
 				return []string{"-e", pipeline, filepath.Join(folder, collapser), filepath.Join(folder, "flamegraph.pl"), input}, nil
 			}),
+		},
+		within: func(b *bench, measure func()) (err error) {
+			input = filepath.Join(b.scratch, format+".stacks")
+			if samples, err = writeStacks(input, b.scaled(stackBytes), sample); err == nil {
+				measure()
+			}
+			return err
 		},
 	}
 }
@@ -108,7 +114,7 @@ func writeStacks(path string, size int, sample sampleWriter) (samples int, err e
 	for written := 0; written < size; samples++ {
 		written += sample(out, samples, stacks[popularity.Uint64()])
 	}
-	return samples, errors.Join(out.Flush(), file.Close())
+	return samples, errors.Join(out.Flush(), file.Sync(), file.Close()) // or the disk would be busy while a tool is timed
 }
 
 func dtraceSample(out *bufio.Writer, number int, stack []int) int {
