@@ -16,7 +16,6 @@ import (
 
 	"github.com/dowse/dowse/internal/arch"
 	"github.com/dowse/dowse/internal/container"
-	"github.com/dowse/dowse/internal/d/diag"
 	"github.com/dowse/dowse/internal/engine"
 	"github.com/dowse/dowse/internal/option"
 	"github.com/dowse/dowse/internal/printable"
@@ -108,14 +107,22 @@ func (p *Processes) scope(pid int) (*scope, error) {
 		if err := p.CheckBreakpoints(engine.UserInstruction); err != nil {
 			return nil, err
 		}
-		if pid != everyProcess {
-			if err := process.Readable(pid); err != nil {
-				return nil, diag.Errorf(diag.Pos{}, "D_PROC_GRAB", "%v", err)
-			}
+		if err := checkReadable(pid); err != nil {
+			return nil, err
 		}
 		p.scopes[pid] = &scope{pid: pid, probes: map[probeKey][]*provider.Probe{}, names: map[place]string{}}
 	}
 	return p.scopes[pid], nil
+}
+
+func checkReadable(pid int) error {
+	if pid == everyProcess {
+		return nil
+	}
+	if err := process.Readable(pid); err != nil {
+		return mistake("D_PROC_GRAB", "%v", err)
+	}
+	return nil
 }
 
 // chosen returns the process that a scope names, or for pid*, those that the run is confined to.
@@ -200,7 +207,12 @@ func (p *Processes) modules(s *scope, d provider.Description) (files []*file, er
 			files = append(files, p.add(s, f))
 		}
 	} else {
-		p.list(s)
+		if !s.listed {
+			p.list(s)
+			if err := checkReadable(s.pid); err != nil { // one that exited meanwhile would seem to lack its modules
+				return nil, err
+			}
+		}
 		files = slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool {
 			return !f.goesBy(d) && (pattern != "a.out" || f != s.program && (!p.Options.Follow || !f.ELF.IsProgram()))
 		})
