@@ -30,7 +30,9 @@ type late struct {
 	holds    uint64   // the signals that have been taken for holds
 	children bool     // a process other than those named has been seen
 	modules  []string // that have gained probes
-	missed   bool     // some of their calls may have come first
+	missed   bool     // some calls may have had no probe
+
+	firstGone map[int]bool // whether each process was without its first thread when last seen
 }
 
 func (s *Script) showNotes() {
@@ -57,9 +59,12 @@ func (r *Run) watchForCode() {
 			l.supervise(process)
 		}
 	}
+	looks := l.watchFirstThreads()
 	go func() {
 		for {
 			select {
+			case <-looks:
+				l.checkFirstThreads()
 			case <-r.changes.wake:
 				l.catchUp()
 			case <-l.done:
@@ -192,6 +197,7 @@ func (l *late) finish() (missed bool) {
 	l.mutex.Unlock()
 	l.symbols.Flush()
 	l.catchUp()
+	l.checkFirstThreads()
 	l.stop()
 	if !l.missed && len(l.modules) > 0 && l.state(layout.StateMissedHolds) != 0 {
 		l.warnMissed("a thread that blocks SIGURG", l.modules)

@@ -51,6 +51,8 @@ type mode interface {
 	family(roots []int) []int
 	// canHold reports whether a probe can stop its thread until dowse has acted.
 	canHold() bool
+	// needsFirstThread reports whether a breakpoint for one process is tied to its first thread.
+	needsFirstThread() bool
 	// until is done once the run has been asked to stop, and has caught up with its events.
 	until(asked context.Context) context.Context
 	// elapsed is how long probes could fire.

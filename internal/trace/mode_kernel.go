@@ -70,6 +70,8 @@ func (inKernel) mapped(pids map[int]bool, confined bool) (_ map[int]bool, _, wan
 
 func (inKernel) canHold() bool { return true }
 
+func (inKernel) needsFirstThread() bool { return true }
+
 func (inKernel) until(asked context.Context) context.Context { return asked }
 
 func (inKernel) outcome() (cut bool, err error) { return false, nil }

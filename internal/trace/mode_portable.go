@@ -92,6 +92,8 @@ func (v *vm) ready() error {
 
 func (*vm) canHold() bool { return false }
 
+func (*vm) needsFirstThread() bool { return false }
+
 func (v *vm) until(asked context.Context) context.Context {
 	if v.Source != nil {
 		context.AfterFunc(asked, v.Stop)

@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -18,6 +20,9 @@ func ReadSource(r io.Reader) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxScriptSize+1))
 	if err != nil {
 		return "", err
+	}
+	if bytes.HasPrefix(text, []byte("\x7fELF")) {
+		return "", errors.New("it is a program, not a script; to trace it, give it to -c")
 	}
 	if len(text) > MaxScriptSize {
 		return "", fmt.Errorf("it is larger than the limit of %d MB for a script", MaxScriptSize>>20)
