@@ -73,4 +73,7 @@ func TestGuestLockdown(t *testing.T) {
 			})
 		})
 	}
+	if _, err := tracefs.Events(); err == nil || !strings.Contains(err.Error(), "lockdown") {
+		t.Errorf("listing the tracepoints gave %v; want it to name lockdown", err)
+	}
 }

@@ -70,6 +70,9 @@ func (t *trial) noProbesDefined() error {
 		return err
 	}
 	defined, err := root.ReadFile(tracefs.Uprobes)
+	if errors.Is(err, os.ErrPermission) && tracefs.Lockdown() != "" { // so nobody can define one
+		return nil
+	}
 	return cmp.Or(err, unless(!bytes.Contains(defined, []byte(t.folder)), "probes are left in tracefs:\n%s", defined))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/dowse/dowse/internal/spell"
 	"github.com/dowse/dowse/internal/symbol/kallsyms"
 	"github.com/dowse/dowse/internal/trace"
+	"github.com/dowse/dowse/internal/tracefs"
 )
 
 func examineMachine() (findings []finding) {
@@ -42,7 +43,7 @@ func examineMachine() (findings []finding) {
 	if add("portable engine", "replays saved traces, and "+reach, err); runtime.GOOS != "linux" {
 		return findings
 	}
-	if mode := kernel.Lockdown(); mode != "" {
+	if mode := tracefs.Lockdown(); mode != "" {
 		add("lockdown", "", errors.New(mode))
 	} else {
 		add("lockdown", "none", nil)

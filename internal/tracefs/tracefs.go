@@ -3,8 +3,11 @@
 package tracefs
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"sync"
+	"syscall"
 )
 
 var root = sync.OnceValues(open)
@@ -18,5 +21,8 @@ func read(name string) (string, error) {
 		return "", err
 	}
 	text, err := top.ReadFile(name)
+	if errors.Is(err, syscall.EPERM) && Lockdown() != "" {
+		return "", fmt.Errorf("the list of probes cannot be read: %s", Lockdown())
+	}
 	return string(text), err
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/tracefs"
 )
 
 // Host is the running kernel. It is safe for concurrent use.
@@ -87,19 +88,8 @@ func privileged() bool {
 }
 
 func whoRefuses() string {
-	if mode := Lockdown(); mode != "" {
+	if mode := tracefs.Lockdown(); mode != "" {
 		return mode
 	}
 	return "a container, a seccomp filter, a security module or RLIMIT_MEMLOCK forbids it; run on the host, or in a privileged container"
-}
-
-// Lockdown describes the kernel's lockdown, if there is one.
-func Lockdown() string {
-	modes, _ := os.ReadFile("/sys/kernel/security/lockdown") // absent unless the kernel can be locked down
-	_, rest, _ := strings.Cut(string(modes), "[")
-	mode, _, _ := strings.Cut(rest, "]")
-	if mode == "" || mode == "none" {
-		return ""
-	}
-	return "the kernel is in " + mode + " lockdown, which lifts only by booting without it (often by turning off Secure Boot)"
 }

@@ -50,9 +50,6 @@ func CheckCounter(engine.Counter) error { return errNotLinux }
 // CheckBreakpoints fails on this system.
 func CheckBreakpoints(engine.BreakpointKind) error { return errNotLinux }
 
-// Lockdown is empty on this system.
-func Lockdown() string { return "" }
-
 // Types fails on this system.
 func Types() (*btf.Spec, error) { return nil, errNotLinux }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/tracefs"
 )
 
 const license = "Dual MIT/GPL"
@@ -124,7 +125,7 @@ func explainLoadError(spec engine.Program, attr programAttr, cause error) error 
 	case errors.Is(cause, unix.E2BIG), errors.Is(cause, unix.ERANGE):
 		rejection.Kind = TooComplex
 	case rejection.Kind == RefusedHelper:
-		rejection.Lockdown = Lockdown()
+		rejection.Lockdown = tracefs.Lockdown()
 	case rejection.Reason == cause.Error() && !errors.Is(cause, unix.EINVAL): // the verifier had no objection
 		if errors.Is(cause, unix.EPERM) {
 			return explainUnavailable(cause)

@@ -85,6 +85,9 @@ func explain(err error) error {
 		return errors.New("perf_event_open(2) is missing: the kernel was built without CONFIG_PERF_EVENTS, or a sandbox hides it")
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("each probe takes a descriptor for each thread and CPU, and there are too few: raise ulimit -n, or enable fewer probes")
+	case errors.Is(err, os.ErrPermission) && os.Geteuid() == 0:
+		return fmt.Errorf("perf events are refused even to root: %s",
+			cmp.Or(tracefs.Lockdown(), "a container, a seccomp filter or a security module forbids them; run on the host, or in a privileged container"))
 	case errors.Is(err, os.ErrPermission):
 		level, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
 		return fmt.Errorf("perf events are refused (kernel.perf_event_paranoid is %s; at 2 or less, users may sample their own processes, unless a sandbox forbids it): run it with sudo", strings.TrimSpace(string(level)))
