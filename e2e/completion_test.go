@@ -36,6 +36,7 @@ var keystrokes = [][2]string{
 
 // TestCompletion types at each shell, on a terminal.
 func TestCompletion(t *testing.T) {
+	testenv.NeedSpeed(t)
 	path := installBinary(t) + string(os.PathListSeparator) + os.Getenv("PATH")
 	for name, start := range map[string]struct{ shell, flags, setup string }{
 		"bash":          {"bash", "--norc", "source <(dowse completion bash); PS1='> '"},

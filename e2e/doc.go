@@ -13,6 +13,7 @@
 //
 //	need root|bpf|TOOL...      skip without these, or fail if DOWSE_TEST_STRICT=1
 //	need guest                 run only in scripts/guest; with DOWSE_GUEST=only, no other script does
+//	need speed                 skip the rest in scripts/guest, whose emulation distorts times
 //	status N PROGRAM ARG...    as exec, but the exit status must be N
 //
 //	capture VAR REGEXP FILE    set $VAR to the first group of the first match

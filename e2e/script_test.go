@@ -151,6 +151,8 @@ func need(ts *testscript.TestScript, args []string) {
 		switch what {
 		case "root", "guest":
 			testenv.NeedRoot(t)
+		case "speed":
+			testenv.NeedSpeed(t)
 		case "bpf":
 			testenv.NeedBPF(t)
 		default:

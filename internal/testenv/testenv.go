@@ -37,6 +37,13 @@ func NeedRoot(t T) {
 	}
 }
 
+// NeedSpeed ends the test in scripts/guest, whose emulated CPUs are slow and distort times.
+func NeedSpeed(t T) {
+	if os.Getenv("DOWSE_GUEST") != "" {
+		t.Skip("needs a real processor")
+	}
+}
+
 // NeedBPF ends the test unless it may load tracing programs into a kernel that has BTF.
 func NeedBPF(t T) {
 	if err := probeBPF(); err != nil {

@@ -110,7 +110,9 @@ func (l *loaded) placeAlike(kind engine.BreakpointKind, program int, spots []eng
 		err = nil
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("this kernel needs descriptors for each, and they have run out; enable fewer, or raise ulimit -n")
-	case errors.Is(err, unix.ENOMEM), errors.Is(err, os.ErrPermission):
+	case errors.Is(err, os.ErrPermission):
+		return fmt.Errorf("%w: %s", err, perfEventNeeds)
+	case errors.Is(err, unix.ENOMEM):
 		return err
 	case err != nil && len(spots) > 1:
 		if err := l.placeAlike(kind, program, spots[:len(spots)/2], done); err != nil {
