@@ -17,6 +17,8 @@ import (
 	"github.com/google/pprof/profile"
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/dowse/dowse/internal/engine"
+	"github.com/dowse/dowse/internal/engine/kernel"
 	"github.com/dowse/dowse/internal/testenv"
 )
 
@@ -328,6 +330,9 @@ func behindTLS(t *testing.T, dowse []string) {
 
 // The capabilities that deploy/ grants are enough, for a user who is not root.
 func fewCapabilities(t *testing.T, dowse []string) {
+	if host, err := kernel.NewHost(); err == nil && !host.Has(engine.HasManyUprobes) {
+		t.Skip("older kernels need more, as docs/fleet.md says")
+	}
 	setpriv := testenv.NeedTool(t, "setpriv")
 	manifest, err := os.ReadFile("../deploy/kubernetes/daemonset.yaml")
 	must(t, err)

@@ -111,7 +111,7 @@ func (l *loaded) placeAlike(kind engine.BreakpointKind, program int, spots []eng
 	case errors.Is(err, unix.EMFILE):
 		return errors.New("this kernel needs descriptors for each, and they have run out; enable fewer, or raise ulimit -n")
 	case errors.Is(err, os.ErrPermission):
-		return fmt.Errorf("%w: %s", err, perfEventNeeds)
+		return fmt.Errorf("%w: on this kernel they need root or CAP_SYS_ADMIN, and a sandbox that allows them", err)
 	case errors.Is(err, unix.ENOMEM):
 		return err
 	case err != nil && len(spots) > 1:

@@ -16,8 +16,6 @@ import (
 	"github.com/dowse/dowse/internal/perfevent"
 )
 
-const perfEventNeeds = "it needs root, or CAP_PERFMON with the sysctl kernel.perf_event_paranoid at 2 or less, and a sandbox that allows perf events"
-
 // minPeriod is the shortest period of a cpu-clock event. The kernel stretches shorter ones unasked.
 const minPeriod = 10 * time.Microsecond
 
@@ -79,7 +77,7 @@ func (l *loaded) sample(name string, attr unix.PerfEventAttr, everyCPU bool, pro
 			started = true
 		case errors.Is(err, unix.ENODEV): // offline
 		case errors.Is(err, os.ErrPermission):
-			return fmt.Errorf("start %s: %w: %s", name, err, perfEventNeeds)
+			return fmt.Errorf("start %s: %w: it needs root, or CAP_PERFMON with the sysctl kernel.perf_event_paranoid at 2 or less, and a sandbox that allows perf events", name, err)
 		default:
 			return fmt.Errorf("start %s on CPU %d: %w", name, cpu, err)
 		}
