@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	pgbenchProfileRow  = pgbenchRow("profile", 2, "`PostgresMain;", "profile", "--format", "folded", "-o", "-")
+	pgbenchProfileRow  = pgbenchRow("profile", 2, ";PostgresMain;", "profile", "--format", "folded", "-o", "-")
 	pgbenchSyscountRow = pgbenchRow("syscount", 5, `sendto +\d{3}`, "run", "syscount")
 )
 
