@@ -26,6 +26,9 @@ type profileLine struct {
 	top                int
 }
 
+// gentleHertz is the rate for programs that are already running, which may be serving users.
+const gentleHertz = 499
+
 func profileCommand(inv *invocation) *cobra.Command {
 	var line profileLine
 	cmd := &cobra.Command{
@@ -38,13 +41,17 @@ func profileCommand(inv *invocation) *cobra.Command {
 			"  dowse profile -a -d 10s -o machine.pb.gz\n" +
 			"  dowse profile --off-cpu -p 1234 -o wait.html",
 		DisableFlagsInUseLine: true,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			line.command = args
 			line.all = line.all || len(line.pids) == 0 && confinement(line.settings) != "" // all of that, while a command runs
 			if err := line.check(inv); err != nil {
 				return err
 			}
-			text := line.script(line.all, line.all || len(line.pids) > 0)
+			running := line.all || len(line.pids) > 0
+			if running && !cmd.Flags().Changed("frequency") {
+				line.hertz = gentleHertz
+			}
+			text := line.script(line.all, running)
 			if line.showScript {
 				return inv.print(text)
 			}
@@ -59,6 +66,7 @@ func profileCommand(inv *invocation) *cobra.Command {
 	flags.BoolVarP(&line.all, "all", "a", false, "profile the whole machine; with a command, while that runs")
 	addConfineFlags(flags, &line.settings)
 	line.addFlags(flags)
+	flags.Lookup("frequency").Usage += fmt.Sprintf("; %d for what is already running", gentleHertz)
 	flags.BoolVar(&line.showScript, "show-script", false, "print the D program instead of running it")
 	flags.IntVar(&line.top, "top", 10, "list this `number` of functions by self time, and as many by total")
 	flags.StringVar(&line.formatName, "format", "", "the format by `name`, whatever the extension: "+write.Names())
