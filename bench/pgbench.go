@@ -100,8 +100,8 @@ func pgbenchRow(name string, percent float64, shows string, args ...string) row 
 	}
 }
 
-// settling is time enough for dowse to start, and to read what it needs of each program.
-const settling = 1500 * time.Millisecond
+// settling is time enough for dowse to start, and to read what it needs of the server.
+const settling = time.Second
 
 func (d *database) slowdown(around func(measure func()) error) ([]float64, error) {
 	var (
@@ -109,7 +109,11 @@ func (d *database) slowdown(around func(measure func()) error) ([]float64, error
 		duringErr error
 	)
 	before, beforeErr := d.throughput()
-	err := around(func() { during, duringErr = d.throughput() })
+	err := around(func() {
+		for range 2 { // during the first, dowse reads what it needs of psql, which is no part of the load
+			during, duringErr = d.throughput()
+		}
+	})
 	after, afterErr := d.throughput()
 	return []float64{100 * (1 - 2*during/(before+after))}, cmp.Or(beforeErr, err, duringErr, afterErr)
 }
