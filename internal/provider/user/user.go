@@ -207,15 +207,13 @@ func (p *Processes) modules(s *scope, d provider.Description) (files []*file, er
 			files = append(files, p.add(s, f))
 		}
 	} else {
-		if !s.listed {
-			p.list(s)
-			if err := checkReadable(s.pid); err != nil { // one that exited meanwhile would seem to lack its modules
-				return nil, err
-			}
-		}
+		p.list(s)
 		files = slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool {
 			return !f.goesBy(d) && (pattern != "a.out" || f != s.program && (!p.Options.Follow || !f.ELF.IsProgram()))
 		})
+		if len(files) == 0 { // perhaps because it exited meanwhile
+			return nil, checkReadable(s.pid)
+		}
 	}
 	return slices.DeleteFunc(files, func(f *file) bool {
 		if f.isForeign() && d.Names(provider.ModulePart) {
