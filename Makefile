@@ -77,14 +77,14 @@ bench-peers:
 	$(SUDO) scripts/bench-peers '$(PEERS)'
 
 # The guests are emulated and slow, so all that they run is built here. With GUEST_SCRIPTS=only, they
-# run just the scripts that no other machine does. Debian's perf_event_paranoid of 3 would void CAP_PERFMON.
+# run just the scripts that no other machine does.
 test-kernels: build workloads
 	go test -c -o build/ ./e2e ./internal/target
 	@failed=; for kernel in $(KERNELS); do \
 		echo "== Linux $$kernel"; \
 		scripts/guest -k $$kernel -t 7200 -- env DOWSE_GUEST=$(GUEST_SCRIPTS) DOWSE_TEST_STRICT=1 DOWSE_BINARY='$(CURDIR)/dowse' \
 			DOWSE_WORKLOADS='$(CURDIR)/build/workloads' \
-			sh -c 'echo 2 >/proc/sys/kernel/perf_event_paranoid && build/target.test "$$@" && cd e2e && ../build/e2e.test "$$@"' sh $(TESTFLAGS) || failed="$$failed $$kernel"; \
+			sh -c 'build/target.test "$$@" && cd e2e && ../build/e2e.test "$$@"' sh $(TESTFLAGS) || failed="$$failed $$kernel"; \
 	done; test -z "$$failed" || { echo "failed under:$$failed"; exit 1; }
 	$(if $(ARM64),$(MAKE) test-arm64)
 

@@ -36,7 +36,6 @@ var keystrokes = [][2]string{
 
 // TestCompletion types at each shell, on a terminal.
 func TestCompletion(t *testing.T) {
-	testenv.NeedSpeed(t)
 	path := installBinary(t) + string(os.PathListSeparator) + os.Getenv("PATH")
 	for name, start := range map[string]struct{ shell, flags, setup string }{
 		"bash":          {"bash", "--norc", "source <(dowse completion bash); PS1='> '"},
@@ -47,6 +46,9 @@ func TestCompletion(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			testenv.NeedTool(t, start.shell)
+			if start.shell == "zsh" { // compinit reads every installed completion
+				testenv.NeedSpeed(t)
+			}
 			dir := t.TempDir()
 			must(t, os.WriteFile(filepath.Join(dir, "saved.dowse"), nil, 0o644))
 			must(t, os.Mkdir(filepath.Join(dir, "include"), 0o755))

@@ -333,6 +333,12 @@ func fewCapabilities(t *testing.T, dowse []string) {
 	if host, err := kernel.NewHost(); err == nil && !host.Has(engine.HasManyUprobes) {
 		t.Skip("older kernels need more, as docs/fleet.md says")
 	}
+	if os.Getenv("DOWSE_GUEST") != "" { // Debian's level of 3 would void CAP_PERFMON, but other tests want it
+		const paranoid = "/proc/sys/kernel/perf_event_paranoid"
+		level, err := os.ReadFile(paranoid)
+		must(t, errors.Join(err, os.WriteFile(paranoid, []byte("2"), 0)))
+		t.Cleanup(func() { must(t, os.WriteFile(paranoid, level, 0)) })
+	}
 	setpriv := testenv.NeedTool(t, "setpriv")
 	manifest, err := os.ReadFile("../deploy/kubernetes/daemonset.yaml")
 	must(t, err)

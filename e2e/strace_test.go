@@ -120,7 +120,7 @@ func betweenMarks(calls []string) []string {
 		return max(slices.IndexFunc(calls, func(call string) bool { return strings.HasPrefix(call, `access("`+name) }), 0)
 	}
 	// dowse leaves out the room that recvmsg had for an address. Reading some clocks takes a system call.
-	varying := regexp.MustCompile(`htons\(\d{5}\)|110 => |CLOCK_MONOTONIC, \{tv_sec=\d+, tv_nsec=\d+\}`)
+	varying := regexp.MustCompile(`htons\(\d{5}\)|110 => |^clock_gettime\(CLOCK_MONOTONIC, \{tv_sec=\d+, tv_nsec=\d+\}`)
 	for i := range calls {
 		calls[i] = varying.ReplaceAllString(calls[i], "")
 	}

@@ -21,8 +21,10 @@ func read(name string) (string, error) {
 		return "", err
 	}
 	text, err := top.ReadFile(name)
-	if errors.Is(err, syscall.EPERM) && Lockdown() != "" {
-		return "", fmt.Errorf("the list of probes cannot be read: %s", Lockdown())
+	if errors.Is(err, syscall.EPERM) {
+		if mode := Lockdown(); mode != "" {
+			return "", fmt.Errorf("the list of probes cannot be read: %s", mode)
+		}
 	}
 	return string(text), err
 }
